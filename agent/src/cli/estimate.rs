@@ -1,0 +1,101 @@
+//! `gridroom estimate`.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Result;
+use gridroom_model::{Bytes, Estimate, Plan, Verdict};
+
+use super::{
+    Status,
+    options::PlanArgs,
+    print, print_json,
+    table::{printable, table},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    plan: PlanArgs,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args) -> Result<Status> {
+    let loaded = args.plan.load()?;
+    let estimate = loaded.estimate()?;
+    let link = loaded.link(&loaded.plan, &estimate);
+    if args.json {
+        print_json(&estimate.report(&link))?;
+    } else {
+        print(&format!("{}\nLink: {link}\n", render(&loaded.plan, &estimate)?))?;
+    }
+    Ok(estimate.verdict.into())
+}
+
+/// `low to high`, or nothing where they print alike.
+pub fn range(low: Bytes, high: Bytes) -> String {
+    let (low, high) = (low.to_string(), high.to_string());
+    if low == high { String::new() } else { format!("{low} to {high}") }
+}
+
+fn render(plan: &Plan, estimate: &Estimate) -> Result<String> {
+    let Estimate { verdict, total, capacity, basis, layout, .. } = estimate;
+    let colour = match verdict {
+        Verdict::Fits => AnsiColor::Green,
+        Verdict::Borderline => AnsiColor::Yellow,
+        Verdict::DoesNotFit | Verdict::Unsupported => AnsiColor::Red,
+    };
+    let style = Style::new().bold().fg_color(Some(colour.into()));
+    let mut text = String::new();
+    if let Some(title) = &plan.run.title {
+        writeln!(text, "{}", printable(title))?;
+    }
+    let grid = plan.workload.rules().grid();
+    writeln!(text, "{}, {grid}, on {} × {}", plan.workload.label(), plan.run.cards(), printable(&basis.card_name))?;
+    write!(text, "{style}{}{style:#}", verdict.label())?;
+    if *verdict != Verdict::Unsupported {
+        let share = 100.0 * total.expected().in_gib() / capacity.low().in_gib();
+        write!(text, ": {} of {} per GPU ({share:.0}%)", total.expected(), capacity.low())?;
+    }
+    writeln!(text)?;
+    if let Some(reason) = &estimate.reason {
+        writeln!(text, "{}", printable(reason))?;
+    }
+    if *verdict != Verdict::Unsupported {
+        let lines = estimate.lines.iter().filter(|line| line.high > Bytes::ZERO);
+        let lines = lines.map(|line| {
+            [line.label.to_string(), line.bytes.to_string(), range(line.low, line.high), line.evidence.name().into()]
+        });
+        let sums = [
+            ["Total".into(), total.expected().to_string(), range(total.low(), total.high()), String::new()],
+            ["Capacity".into(), capacity.low().to_string(), range(capacity.low(), capacity.high()), String::new()],
+            [
+                format!("Capacity less {}% margin", plan.target.margin()),
+                estimate.budget.to_string(),
+                String::new(),
+                String::new(),
+            ],
+        ];
+        writeln!(text, "\n{}", table(["", ">Per GPU", "Range", "Evidence"], lines.chain(sums)))?;
+        let joined = |lengths: &[u64]| lengths.iter().map(u64::to_string).collect::<Vec<_>>().join("x");
+        writeln!(text, "Ranks {}; the fullest holds {}.", joined(&layout.process_grid), joined(&layout.local))?;
+        writeln!(
+            text,
+            "Profile {}, calibrated {}, cuFFT {}.",
+            basis.profile.short(),
+            printable(&basis.calibrated),
+            basis.cufft
+        )?;
+    }
+    let narrow = Vec::from_iter(estimate.narrow.as_ref().map(|doubt| doubt.remedy()));
+    for (heading, remarks) in
+        [("Warning", &estimate.warnings), ("Note", &estimate.notes), ("To narrow the range", &narrow)]
+    {
+        for remark in remarks {
+            writeln!(text, "{heading}: {}", printable(remark))?;
+        }
+    }
+    Ok(text)
+}

@@ -1,0 +1,94 @@
+//! The command line: its commands and exit statuses.
+
+mod cards;
+mod estimate;
+mod fft;
+mod options;
+mod table;
+
+use std::{io, process::ExitCode};
+
+use anstream::eprintln;
+use clap::{Parser, Subcommand};
+use gridroom_model::{InputError, Verdict};
+
+/// Will my simulation fit on these GPUs, and if not, what do I change?
+#[derive(Parser)]
+#[command(name = "gridroom", version, after_help = STATUSES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const STATUSES: &str = "Exit status: 0 answered (for estimate: fits), 1 borderline, 2 does not fit or unsupported, \
+                        3 bad input or usage, 4 any other failure.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Say whether a run fits, and what takes the memory
+    Estimate(estimate::Args),
+    /// Give the work area of one cuFFT plan, or of a list of them
+    Fft(fft::Args),
+    /// List the cards that can be planned for
+    Cards(cards::Args),
+}
+
+/// How a command ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Done = 0,
+    Borderline = 1,
+    WillNotRun = 2,
+    BadInput = 3,
+    Failed = 4,
+}
+
+impl From<Verdict> for Status {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Fits => Self::Done,
+            Verdict::Borderline => Self::Borderline,
+            Verdict::DoesNotFit | Verdict::Unsupported => Self::WillNotRun,
+        }
+    }
+}
+
+fn run(command: Command) -> anyhow::Result<Status> {
+    match command {
+        Command::Estimate(args) => return estimate::run(&args),
+        Command::Fft(args) => fft::run(&args),
+        Command::Cards(args) => cards::run(&args),
+    }?;
+    Ok(Status::Done)
+}
+
+pub fn main() -> ExitCode {
+    let status = match Cli::try_parse().map(|cli| std::panic::catch_unwind(|| run(cli.command))) {
+        Ok(Ok(Ok(status))) => status,
+        Ok(Ok(Err(error))) => {
+            eprintln!("gridroom: {error:#}");
+            // An `InputError` anywhere among the causes means that the user can mend it.
+            if error.chain().any(|cause| cause.is::<InputError>()) { Status::BadInput } else { Status::Failed }
+        }
+        Ok(Err(_panic)) => Status::Failed,
+        // clap's own status is 2, which here means "does not fit".
+        Err(usage) => {
+            let _ = usage.print();
+            if usage.use_stderr() { Status::BadInput } else { Status::Done }
+        }
+    };
+    ExitCode::from(status as u8)
+}
+
+/// Prints a command's answer. A reader that has gone away changes nothing, not even the status.
+fn print(text: &str) -> anyhow::Result<()> {
+    match io::Write::write_all(&mut anstream::stdout(), text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Prints one line of JSON.
+fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
+    print(&(serde_json::to_string(value)? + "\n"))
+}

@@ -1,0 +1,159 @@
+//! The options that say which plan is meant, shared by the commands that take one.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use gridroom_model::{
+    Catalog, Estimate, InputError, Link, Plan, ProfileFile, Readings, input,
+    limits::{self, Limit},
+    plan::Target,
+    version::{CudaVersion, CufftVersion},
+};
+
+/// Where `gridroom serve` listens unless told otherwise.
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8722";
+
+/// The card and its libraries.
+#[derive(clap::Args)]
+pub struct TargetArgs {
+    /// The card, as `gridroom cards` lists it [default: h100-80gb]
+    #[arg(long, value_name = "ID", conflicts_with = "profile")]
+    card: Option<String>,
+    /// Price with this profile, as `gridroom calibrate` wrote it
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
+    /// The CUDA toolkit that the code links, like 12.8. Without it the range covers all measured ones
+    #[arg(long, value_name = "VERSION", conflicts_with = "cufft")]
+    cuda: Option<CudaVersion>,
+    /// The cuFFT release that the code links, like 11.0.2
+    #[arg(long, value_name = "VERSION")]
+    cufft: Option<CufftVersion>,
+}
+
+/// A plan, and changes to it.
+#[derive(clap::Args)]
+pub struct PlanArgs {
+    /// A code's input file, a plan in TOML, a link, or - for standard input
+    #[arg(value_name = "FILE|LINK")]
+    pub source: PathBuf,
+    #[command(flatten)]
+    target: TargetArgs,
+    /// The number of ranks launched [default: the file's]
+    #[arg(long, value_name = "N")]
+    gpus: Option<u32>,
+    /// The width of the code's reals [default: double]
+    #[arg(long, value_name = "single|double")]
+    precision: Option<String>,
+    /// The share of the card to keep free [default: 5]
+    #[arg(long, value_name = "PERCENT")]
+    margin: Option<String>,
+    /// The memory that CUDA sees on one card, like 63.4GiB
+    #[arg(long, value_name = "SIZE")]
+    capacity: Option<String>,
+    /// Change any key of the plan; an empty value unsets it
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    set: Vec<(String, String)>,
+    /// The page that links point at
+    #[arg(long, value_name = "URL", env = "GRIDROOM_PUBLIC_URL", default_value_t = format!("http://{DEFAULT_ADDRESS}/"))]
+    public_url: String,
+}
+
+/// A plan with all that is needed to estimate it.
+pub struct Loaded {
+    pub plan: Plan,
+    pub catalog: Catalog,
+    pub readings: Option<Readings>,
+    /// What reading the file or link gave cause to say.
+    pub warnings: Vec<String>,
+    public_url: String,
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), String> {
+    let (key, value) = text.split_once('=').ok_or("write it like nccl=false")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+/// Reads a user's file, or standard input for `-`. Bytes that are not UTF-8 can only be in comments
+/// and names, so they are replaced rather than refused.
+pub fn read_text(path: &Path, limit: Limit) -> Result<String> {
+    let read = || {
+        let source: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        let mut bytes = Vec::new();
+        source.take(limit.most + 1).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    let bytes = read().map_err(|error| InputError::new(format!("cannot read {}: {error}", path.display())))?;
+    if bytes.len() as u64 > limit.most {
+        Err(InputError::new(format!("{} is larger than the limit of {} bytes", path.display(), limit.most)))?;
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Reads and validates a profile file.
+pub fn read_profile(path: &Path) -> Result<ProfileFile> {
+    ProfileFile::from_json(&read_text(path, limits::PROFILE_BYTES)?).with_context(|| path.display().to_string())
+}
+
+impl TargetArgs {
+    /// The bundled catalogue with `--profile` added, and the target that these options name.
+    pub fn load(&self) -> Result<(Catalog, Target)> {
+        let mut catalog = Catalog::bundled();
+        let mut target = Target { card: self.card.clone(), cuda: self.cuda, cufft: self.cufft, ..Target::default() };
+        if let Some(path) = &self.profile {
+            let file = read_profile(path)?;
+            target.card = Some(gridroom_model::cards::identify(&file.profile().device).id);
+            target.profile = Some(file.id().clone());
+            catalog.add(file);
+        }
+        Ok((catalog, target))
+    }
+}
+
+impl PlanArgs {
+    pub fn load(&self) -> Result<Loaded> {
+        let (catalog, target) = self.target.load()?;
+        let source = self.source.to_string_lossy();
+        let text =
+            if Link::is_meant(&source) { source.to_string() } else { read_text(&self.source, limits::INPUT_BYTES)? };
+        let (plan, mut readings, warnings) = if Link::is_meant(&text) {
+            let opened = Link::parse(&text)?.open(&catalog)?;
+            (opened.plan, opened.readings, Vec::from_iter(opened.correction))
+        } else {
+            let input = input::read(&text).with_context(|| source.to_string())?;
+            (input.plan, None, input.warnings)
+        };
+        if target.profile.is_some() {
+            readings = readings.filter(|readings| readings.probed);
+        }
+        let options = [
+            ("card", target.card),
+            ("profile", target.profile.map(String::from)),
+            ("cuda", target.cuda.map(String::from)),
+            ("cufft", target.cufft.map(String::from)),
+            ("gpus", self.gpus.map(|gpus| gpus.to_string())),
+            ("precision", self.precision.clone()),
+            ("margin", self.margin.clone()),
+            ("capacity", self.capacity.clone()),
+        ];
+        let options = options.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
+        let plan = plan.with(options.chain(self.set.iter().cloned()))?;
+        Ok(Loaded { plan, catalog, readings, warnings, public_url: self.public_url.clone() })
+    }
+}
+
+impl Loaded {
+    /// The plan's estimate, with the file's warnings first.
+    pub fn estimate(&self) -> Result<Estimate> {
+        let mut estimate = gridroom_model::estimate(&self.plan, &self.catalog, self.readings.as_ref())?;
+        estimate.warnings.splice(..0, self.warnings.iter().cloned());
+        Ok(estimate)
+    }
+
+    /// The address of the link to `plan`.
+    pub fn link(&self, plan: &Plan, estimate: &Estimate) -> String {
+        Link::new(plan, estimate).url(&self.public_url)
+    }
+}

@@ -1,0 +1,1 @@
+//! The hub: stores profiles and serves the page.

@@ -1,0 +1,13 @@
+//! The `gridroom` command: the planner's command line, the agent that measures a node, and the hub.
+
+#![deny(unsafe_code)]
+
+mod cli;
+mod devices;
+mod hub;
+mod node;
+mod uplink;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,32 @@
+//! What the uplink needs of the node that it runs on. Its tests stand in for it, and so need no GPU.
+
+use anyhow::Result;
+use gridroom_model::{ProfileFile, Readings, fft::FftPlan, version::CufftVersion};
+use serde::{Deserialize, Serialize};
+
+/// What a profile depends on. When it changes, the node must be calibrated again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stack {
+    pub card: String,
+    pub driver: Option<String>,
+    pub cufft: CufftVersion,
+    pub cufftmp: Option<CufftVersion>,
+}
+
+/// Whether anything else is using the card.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    Idle,
+    Busy,
+    /// NVML cannot say.
+    Unknown,
+}
+
+/// A GPU node. Every call blocks, and holds no GPU memory once it returns.
+pub trait Node: Send + Sync {
+    fn stack(&self) -> Result<Stack>;
+    fn activity(&self) -> Activity;
+    fn calibrate(&self) -> Result<ProfileFile>;
+    /// Asks the libraries about these very plans, without allocating their work areas.
+    fn measure(&self, plans: &[FftPlan]) -> Result<Readings>;
+}

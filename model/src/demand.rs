@@ -1,0 +1,209 @@
+//! What a rank asks of its device, in order. A demand knows no card and no library version.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Bytes, Span, fft::FftPlan};
+
+/// Everything that a workload says about a plan that it accepts.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Job {
+    /// One demand for each distinct kind of rank. The dearest counts.
+    pub ranks: Vec<Demand>,
+    /// What may go wrong although the run starts.
+    pub warnings: Vec<String>,
+    /// What is worth knowing and is no risk, such as host memory.
+    pub notes: Vec<String>,
+}
+
+/// Why the code would refuse a plan or get it wrong, or why nobody knows its buffers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    /// The rule that fails, such as `z_not_divisible`. Searches group GPU counts by it.
+    pub rule: &'static str,
+    /// The reason, with this plan's numbers.
+    pub reason: String,
+}
+
+impl Refusal {
+    /// A refusal under `rule`.
+    pub fn new(rule: &'static str, reason: impl Into<String>) -> Self {
+        Self { rule, reason: reason.into() }
+    }
+}
+
+/// One rank's requests.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Demand {
+    /// This rank's share of the grid.
+    pub layout: Layout,
+    /// The lines that its buffers are booked on, in the order to show them.
+    pub items: Vec<Item>,
+    /// What it does, in order.
+    pub events: Vec<Event>,
+    /// What it does instead where cuFFTMp cannot make a plan, if the code has such a path.
+    pub without_cufftmp: Option<Vec<Event>>,
+}
+
+/// How the grid is divided, in the workload's own axis order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layout {
+    /// Ranks along each axis.
+    pub process_grid: Vec<u64>,
+    /// This rank's extents.
+    pub local: Vec<u64>,
+}
+
+/// A line of the estimate that a workload declares.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Item {
+    /// Its id in JSON. Pricing adds `context`, `plans`, `cufftmp`, `heap`, `nccl`, `mpi`, `cublas`,
+    /// `cusparse`, `stack` and `allocator`.
+    pub id: Cow<'static, str>,
+    /// Its name for people.
+    pub label: Cow<'static, str>,
+    /// How its size follows from the plan, with this plan's numbers.
+    pub formula: String,
+}
+
+/// A position in [`Demand::items`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ItemId(pub usize);
+
+/// The position in the events of an [`Event::Take`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BufferId(pub usize);
+
+/// One step of a rank.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Event {
+    /// Makes `count` separate allocations of `size` each.
+    Take {
+        /// The line that pays.
+        item: ItemId,
+        /// Where the memory comes from.
+        allocator: Allocator,
+        /// The size of each.
+        size: Size,
+        /// How many.
+        count: u64,
+    },
+    /// Frees all that an earlier [`Event::Take`] took.
+    Release(BufferId),
+    /// Returns the idle blocks of [`Allocator::Pool`] to the driver.
+    Purge,
+    /// Makes a plan: its kernels and tables. Its work area is a separate [`Event::Take`].
+    Plan(FftPlan),
+    /// Starts a library or sets a limit, for the rest of the run.
+    Open(Handle),
+}
+
+/// Where memory comes from. Each has its own rule for what the card pays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Allocator {
+    /// `cudaMalloc`.
+    Plain,
+    /// `cudaMallocManaged`: pages to the host rather than fail.
+    Managed,
+    /// NVSHMEM's symmetric heap, which grows in steps and never shrinks. Using it starts NVSHMEM.
+    Symmetric,
+    /// `ncclMemAlloc`.
+    Nccl,
+    /// A caching pool over `cudaMalloc`: it keeps freed blocks, and serves a request from the
+    /// smallest one that is at least as large and less than twice as large.
+    Pool,
+    /// `cudaMallocAsync` with no release threshold: it keeps its high-water mark.
+    Async,
+}
+
+/// The size of one allocation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Size {
+    /// It follows from the code's own rule.
+    Exact(Bytes),
+    /// Nobody knows it more closely.
+    Bounded(Span),
+    /// It depends on a plan key that the user has not set.
+    Unsaid {
+        /// The key that would settle it.
+        key: Cow<'static, str>,
+        /// From the cheapest choice to the dearest.
+        span: Span,
+    },
+    /// The largest work area among these plans.
+    WorkArea(Vec<FftPlan>),
+}
+
+impl From<Bytes> for Size {
+    fn from(size: Bytes) -> Self {
+        Self::Exact(size)
+    }
+}
+
+/// Something that takes device memory of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Handle {
+    /// A cuBLAS handle.
+    Cublas,
+    /// A cuSPARSE handle.
+    Cusparse,
+    /// One NCCL communicator of the code's own, over this many ranks. NVSHMEM's is pricing's to add.
+    Nccl(u32),
+    /// A CUDA-aware MPI that exchanges device buffers with other ranks.
+    Mpi,
+    /// A thread stack of this size, for every resident thread.
+    Stack(Span),
+}
+
+impl Demand {
+    /// An empty demand.
+    pub fn new(process_grid: Vec<u64>, local: Vec<u64>) -> Self {
+        Self { layout: Layout { process_grid, local }, ..Self::default() }
+    }
+
+    /// Declares a line. It appears in the estimate even if nothing is booked on it.
+    pub fn item(
+        &mut self,
+        id: impl Into<Cow<'static, str>>,
+        label: impl Into<Cow<'static, str>>,
+        formula: impl Into<String>,
+    ) -> ItemId {
+        self.items.push(Item { id: id.into(), label: label.into(), formula: formula.into() });
+        ItemId(self.items.len() - 1)
+    }
+
+    /// Makes `count` allocations of `size` each.
+    pub fn take(&mut self, item: ItemId, allocator: Allocator, size: impl Into<Size>, count: u64) -> BufferId {
+        self.events.push(Event::Take { item, allocator, size: size.into(), count });
+        BufferId(self.events.len() - 1)
+    }
+
+    /// Frees what [`Demand::take`] took.
+    pub fn release(&mut self, buffer: BufferId) {
+        self.events.push(Event::Release(buffer));
+    }
+
+    /// Makes a plan that allocates its own work area, which is booked on `item`.
+    pub fn plan_with_work_area(&mut self, item: ItemId, plan: FftPlan) {
+        let allocator = match plan {
+            FftPlan::Cufft(_) => Allocator::Plain,
+            FftPlan::Cufftmp(..) => Allocator::Symmetric,
+        };
+        self.events.push(Event::Plan(plan));
+        self.take(item, allocator, Size::WorkArea(vec![plan]), 1);
+    }
+
+    /// Starts a library or sets a limit.
+    pub fn open(&mut self, handle: Handle) {
+        self.events.push(Event::Open(handle));
+    }
+
+    /// The plans that it makes, in order.
+    pub fn plans(&self) -> impl Iterator<Item = &FftPlan> {
+        self.events.iter().filter_map(|event| match event {
+            Event::Plan(plan) => Some(plan),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,66 @@
+//! The one error of this crate: something wrong in what a user gave it.
+
+use std::fmt;
+
+/// Bad input, with where it is when that is known.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct InputError {
+    /// The cause, in plain words.
+    pub message: String,
+    /// The plan key at fault, such as `gpus` or `array.0.count`.
+    pub key: Option<String>,
+    /// The line of the file at fault, from 1.
+    pub line: Option<u32>,
+}
+
+impl InputError {
+    /// An error with no position yet.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), key: None, line: None }
+    }
+
+    /// `name` is not a known `what`: suggests the near miss, or else lists the choices.
+    pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let known: Vec<_> = known.into_iter().collect();
+        Self::new(match nearest(name, known.iter().copied()) {
+            Some(near) => format!("unknown {what} `{name}`; did you mean `{near}`?"),
+            None => format!("unknown {what} `{name}`; expected one of {}", known.join(", ")),
+        })
+    }
+
+    /// Names the key at fault.
+    #[must_use]
+    pub fn at_key(self, key: impl Into<String>) -> Self {
+        Self { key: Some(key.into()), ..self }
+    }
+
+    /// Names the line at fault.
+    #[must_use]
+    pub fn at_line(self, line: u32) -> Self {
+        Self { line: Some(line), ..self }
+    }
+}
+
+impl fmt::Display for InputError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(line) = self.line {
+            write!(f, "line {line}: ")?;
+        }
+        if let Some(key) = &self.key {
+            write!(f, "{key}: ")?;
+        }
+        f.write_str(&self.message)
+    }
+}
+
+/// The known name that `name` is most likely a slip for.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    // The distance is quadratic, and nothing this long is a slip.
+    let name: String = name.chars().take(64).collect::<String>().to_lowercase();
+    known
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(&name, &candidate.to_lowercase()), candidate))
+        .filter(|(likeness, _)| *likeness > 0.85)
+        .reduce(|best, next| if next.0 > best.0 { next } else { best })
+        .map(|(_, candidate)| candidate)
+}

@@ -1,0 +1,206 @@
+//! A demand priced by a profile. An estimate does not know how it is shown.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Bytes, Evidence, Readings, Span, demand::Layout, profile::ProfileId, version::CufftVersion};
+
+/// The version of the JSON that [`Estimate::report`] gives.
+pub const VERSION: u64 = 1;
+
+/// Whether a run fits, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// Even the top of the range leaves the margin free.
+    Fits,
+    /// It is neither sure to fit with the margin nor sure to fail.
+    Borderline,
+    /// Even the bottom of the range is above the capacity.
+    DoesNotFit,
+    /// The code or cuFFT would refuse it or get it wrong, or nobody knows its buffers.
+    Unsupported,
+}
+
+impl Verdict {
+    /// Its name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fits => "fits",
+            Self::Borderline => "borderline",
+            Self::DoesNotFit => "does-not-fit",
+            Self::Unsupported => "unsupported",
+        }
+    }
+
+    /// Its name for people.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Fits => "Fits",
+            Self::Borderline => "Borderline",
+            Self::DoesNotFit => "Does not fit",
+            Self::Unsupported => "Unsupported",
+        }
+    }
+}
+
+/// What the fullest card holds at its peak.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Estimate {
+    /// The answer.
+    pub verdict: Verdict,
+    /// Why it is unsupported, or why a run that would start does not count as fitting.
+    pub reason: Option<String>,
+    /// The peak. It is zero, with no lines, where the workload refused the plan.
+    pub total: Span,
+    /// The memory that CUDA sees. Fitting is judged by its low end, and failing by its high end.
+    pub capacity: Span,
+    /// The capacity less the margin.
+    pub budget: Bytes,
+    /// The dearest rank's position in [`crate::demand::Job::ranks`].
+    pub rank: usize,
+    /// The dearest rank's share of the grid.
+    pub layout: Layout,
+    /// What makes up the expected peak.
+    pub lines: Vec<Line>,
+    /// What may go wrong.
+    pub warnings: Vec<String>,
+    /// What else is worth knowing.
+    pub notes: Vec<String>,
+    /// The one answer or measurement that would narrow the range most.
+    pub narrow: Option<Doubt>,
+    /// Where the figures came from.
+    pub basis: Basis,
+    /// The calibration figures that were used, for a link to carry.
+    pub figures: Readings,
+}
+
+/// One term of an estimate.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Line {
+    /// A name for scripts.
+    pub id: Cow<'static, str>,
+    /// A name for people.
+    pub label: Cow<'static, str>,
+    /// What the code asks for, before the allocator's rounding.
+    pub requested: Bytes,
+    /// What it is expected to add to the peak.
+    pub bytes: Bytes,
+    /// The least that it adds.
+    pub low: Bytes,
+    /// The most that it adds.
+    pub high: Bytes,
+    /// How it is known.
+    pub evidence: Evidence,
+    /// How it is worked out.
+    pub formula: Cow<'static, str>,
+}
+
+/// Something unknown that widens the range.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    /// The user has not set this plan key.
+    Key(Cow<'static, str>),
+    /// This card or library has no profile.
+    Profile,
+    /// The table is unsure of this shape.
+    Shape,
+    /// NCCL has not been measured on several GPUs.
+    Nccl,
+    /// The card's capacity has no good source.
+    Capacity,
+}
+
+impl Doubt {
+    /// What to do about it.
+    pub fn remedy(&self) -> String {
+        match self {
+            Self::Key(key) if key == "cuda" => "Say which CUDA version the code is built with (`cuda`).".into(),
+            Self::Key(key) => format!("Say what `{key}` is for this run."),
+            Self::Profile => "Run `gridroom calibrate` on such a node, with the code's libraries.".into(),
+            Self::Shape => "Run `gridroom estimate --probe` on such a node.".into(),
+            Self::Nccl => {
+                "Run `gridroom calibrate` under mpirun or srun on a node with several GPUs, to measure NCCL.".into()
+            }
+            Self::Capacity => "Give the card's capacity (`capacity`); `gridroom devices` prints it.".into(),
+        }
+    }
+}
+
+/// Which card was planned, and with whose figures.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Basis {
+    /// The card's id.
+    pub card: String,
+    /// The card's name.
+    pub card_name: String,
+    /// The profile that gave the figures.
+    pub profile: ProfileId,
+    /// The name of the profile's device, where that is another kind of card.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub borrowed_from: Option<String>,
+    /// The day of the calibration, like 2026-12-25.
+    pub calibrated: String,
+    /// The library behind the expected value.
+    pub cufft: CufftVersion,
+}
+
+/// An estimate as `--json` prints it.
+#[derive(Debug, Serialize)]
+pub struct Report<'a> {
+    version: u64,
+    verdict: Verdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+    bytes: Bytes,
+    low: Bytes,
+    high: Bytes,
+    capacity: Bytes,
+    capacity_high: Bytes,
+    budget: Bytes,
+    evidence: Evidence,
+    layout: &'a Layout,
+    lines: &'a [Line],
+    warnings: &'a [String],
+    notes: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    narrow: Option<String>,
+    basis: &'a Basis,
+    link: &'a str,
+}
+
+impl Estimate {
+    /// The line with this id.
+    pub fn line(&self, id: &str) -> Option<&Line> {
+        self.lines.iter().find(|line| line.id == id)
+    }
+
+    /// The weakest evidence among the lines.
+    pub fn evidence(&self) -> Evidence {
+        self.lines.iter().map(|line| line.evidence).max().unwrap_or(Evidence::Exact)
+    }
+
+    /// This estimate for scripts, with the address of its link.
+    pub fn report<'a>(&'a self, link: &'a str) -> Report<'a> {
+        Report {
+            version: VERSION,
+            verdict: self.verdict,
+            reason: self.reason.as_deref(),
+            bytes: self.total.expected(),
+            low: self.total.low(),
+            high: self.total.high(),
+            capacity: self.capacity.low(),
+            capacity_high: self.capacity.high(),
+            budget: self.budget,
+            evidence: self.evidence(),
+            layout: &self.layout,
+            lines: &self.lines,
+            warnings: &self.warnings,
+            notes: &self.notes,
+            narrow: self.narrow.as_ref().map(Doubt::remedy),
+            basis: &self.basis,
+            link,
+        }
+    }
+}

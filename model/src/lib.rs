@@ -1,0 +1,63 @@
+//! Predicts whether a simulation fits on a set of GPUs.
+//!
+//! A [`Plan`] says what the user wants to run. Its workload turns it into a [`Demand`] for each
+//! kind of rank. A [`Profile`] says what a kind of node charges. An [`Estimate`] is the dearest
+//! demand priced by a profile. The crate does no I/O and is the same code natively and in a browser.
+//!
+//! ```
+//! use gridroom_model::{Catalog, Plan, Verdict, estimate};
+//!
+//! let plan = Plan::from_toml(
+//!     r#"
+//!     workload = "custom"
+//!     grid = [512, 512, 512]
+//!     card = "h100-80gb"
+//!
+//!     [[array]]
+//!     name = "velocity"
+//!     kind = "real"
+//!     count = 3
+//!     "#,
+//! )?;
+//! let estimate = estimate(&plan, &Catalog::bundled(), None)?;
+//! assert_eq!(estimate.verdict, Verdict::Fits);
+//! assert_eq!(estimate.line("velocity").map(|line| line.requested.get()), Some(3 << 30));
+//! # Ok::<(), gridroom_model::InputError>(())
+//! ```
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+pub mod cards;
+pub mod catalog;
+pub mod clusters;
+pub mod demand;
+pub mod error;
+pub mod estimate;
+pub mod fft;
+pub mod grid;
+pub mod input;
+pub mod limits;
+pub mod link;
+pub mod plan;
+mod pricing;
+pub mod profile;
+pub mod readings;
+pub mod search;
+pub mod submit;
+pub mod units;
+pub mod version;
+pub mod wire;
+pub mod workload;
+
+pub use catalog::Catalog;
+pub use demand::Demand;
+pub use error::InputError;
+pub use estimate::{Estimate, Verdict};
+pub use grid::Grid;
+pub use link::Link;
+pub use plan::Plan;
+pub use pricing::{estimate, work_area};
+pub use profile::{Profile, ProfileFile};
+pub use readings::{Evidence, Readings};
+pub use units::{Bytes, Precision, Span};

@@ -1,0 +1,62 @@
+//! Every limit on input, declared once. All are far above real use.
+
+use crate::InputError;
+
+/// A largest accepted value, with the name that its error prints.
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    /// What is limited.
+    pub name: &'static str,
+    /// The largest accepted value.
+    pub most: u64,
+}
+
+impl Limit {
+    /// Passes `value` through.
+    ///
+    /// # Errors
+    /// If it is above the limit.
+    pub fn check(self, value: u64) -> Result<u64, InputError> {
+        if value <= self.most {
+            return Ok(value);
+        }
+        let Self { name, most } = self;
+        Err(InputError::new(format!("{name} is {value}, above the limit of {most}")))
+    }
+
+    /// Like [`Limit::check`], for things of which there must be one at least.
+    ///
+    /// # Errors
+    /// If `value` is zero or above the limit.
+    pub fn check_positive(self, value: u64) -> Result<u64, InputError> {
+        match value {
+            0 => Err(InputError::new(format!("{} must be at least 1", self.name))),
+            _ => self.check(value),
+        }
+    }
+}
+
+const fn limit(name: &'static str, most: u64) -> Limit {
+    Limit { name, most }
+}
+
+/// A code's input file or a plan.
+pub const INPUT_BYTES: Limit = limit("the input's size in bytes", 1 << 20);
+/// A link as it is pasted.
+pub const LINK_CHARACTERS: Limit = limit("the link's length", 1 << 16);
+/// A profile file.
+pub const PROFILE_BYTES: Limit = limit("the profile's size in bytes", 1 << 20);
+/// One axis of a grid or a transform.
+pub const AXIS_LENGTH: Limit = limit("an axis length", 1 << 36);
+/// A whole grid, or a transform with its batch.
+pub const POINTS: Limit = limit("the number of points", 1 << 50);
+/// Ranks launched.
+pub const GPUS: Limit = limit("the GPU count", 1 << 20);
+/// Ranks that share a card, or cards in a node.
+pub const PER_NODE: Limit = limit("a count within one node", 1 << 10);
+/// Entries in one list of a plan.
+pub const ENTRIES: Limit = limit("the number of entries", 1 << 10);
+/// Identical buffers in one entry.
+pub const BUFFERS: Limit = limit("a buffer count", 1 << 20);
+/// A title or a name.
+pub const TEXT_CHARACTERS: Limit = limit("the text's length", 200);

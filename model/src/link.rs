@@ -1,0 +1,114 @@
+//! A plan in a URL's fragment, with enough calibration to give the sender's numbers anywhere.
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use miniz_oxide::{deflate::compress_to_vec_zlib, inflate::decompress_to_vec_zlib_with_limit};
+use serde::{Deserialize, Serialize};
+
+use crate::{Bytes, Catalog, Estimate, InputError, Plan, Readings, estimate::Basis, limits};
+
+/// The version of the link format that this release writes.
+pub const VERSION: u64 = 1;
+
+/// What a link holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Link {
+    /// The sender's plan.
+    pub plan: Plan,
+    /// The sender's card and profile.
+    pub basis: Basis,
+    /// The figures that the sender's estimate used.
+    pub figures: Readings,
+    /// The sender's expected total.
+    pub total: Bytes,
+}
+
+/// A link made ready to estimate with, by [`Link::open`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Opened {
+    /// The plan, pinned to the sender's card and profile.
+    pub plan: Plan,
+    /// The carried figures, where the receiver cannot get them from a profile.
+    pub readings: Option<Readings>,
+    /// A warning, if this release's formulas give another total than the sender saw.
+    pub correction: Option<String>,
+}
+
+impl Link {
+    /// The link to `plan`, whose estimate is `estimate`.
+    pub fn new(plan: &Plan, estimate: &Estimate) -> Self {
+        Self {
+            plan: plan.clone(),
+            basis: estimate.basis.clone(),
+            figures: estimate.figures.clone(),
+            total: estimate.total.expected(),
+        }
+    }
+
+    /// What follows the `#`: `v1.` and the URL-safe Base64 of zlib-compressed JSON.
+    pub fn fragment(&self) -> String {
+        let json = serde_json::json!(self).to_string();
+        format!("v{VERSION}.{}", URL_SAFE_NO_PAD.encode(compress_to_vec_zlib(json.as_bytes(), 9)))
+    }
+
+    /// The address of this link on the page at `base`.
+    pub fn url(&self, base: &str) -> String {
+        format!("{}#{}", base.split('#').next().unwrap_or(base), self.fragment())
+    }
+
+    /// Whether `text` is meant as a link, sound or not, rather than as a file's name or contents.
+    pub fn is_meant(text: &str) -> bool {
+        let text = text.trim_start().trim_start_matches('<');
+        ["http://", "https://", "file://"].iter().any(|scheme| text.starts_with(scheme))
+            || !text.trim_end().contains('\n') && version_and_body(text).is_some_and(|(_, body)| body.starts_with("eN"))
+    }
+
+    /// Reads an address or a bare fragment. Line breaks that a mail client put in are ignored.
+    ///
+    /// # Errors
+    /// If it is cut short, damaged, too long, or from a newer gridroom.
+    pub fn parse(text: &str) -> Result<Self, InputError> {
+        limits::LINK_CHARACTERS.check(text.len() as u64)?;
+        let (version, body) = version_and_body(text)
+            .ok_or_else(|| InputError::new("this link holds no plan; the part from `#v1.` on is missing"))?;
+        if version != VERSION {
+            let message =
+                format!("this link has format {version} and this gridroom reads format {VERSION}; upgrade gridroom");
+            return Err(InputError::new(message));
+        }
+        let body: String = body.split_whitespace().collect();
+        let json = URL_SAFE_NO_PAD
+            .decode(body.trim_end_matches(['.', ',', ')', '>']))
+            .ok()
+            .and_then(|packed| decompress_to_vec_zlib_with_limit(&packed, limits::INPUT_BYTES.most as usize).ok())
+            .ok_or_else(|| {
+                InputError::new("this link is cut short or damaged; ask for it again, and copy all of it")
+            })?;
+        serde_json::from_slice(&json)
+            .map_err(|error| InputError::new(format!("this link's plan cannot be read: {error}")))
+    }
+
+    /// Recomputes the link with the receiver's catalogue.
+    ///
+    /// # Errors
+    /// If its plan cannot be estimated.
+    pub fn open(self, catalog: &Catalog) -> Result<Opened, InputError> {
+        let Self { mut plan, basis, figures, total } = self;
+        let has_profile = catalog.profile(&basis.profile).is_some();
+        plan.target.card = Some(basis.card.clone());
+        plan.target.profile = Some(basis.profile.clone());
+        let has_all = has_profile && figures.libraries.iter().all(|library| catalog.has_cufft(library.cufft));
+        let readings = (figures.probed || !has_all).then_some(Readings { basis: Some(basis), ..figures });
+        let now = crate::estimate(&plan, catalog, readings.as_ref())?.total.expected();
+        let correction = (now != total).then(|| {
+            let difference = now.distance(total);
+            format!("The link's sender saw {total}. This release's formulas give {now}, a difference of {difference}.")
+        });
+        Ok(Opened { plan, readings, correction })
+    }
+}
+
+fn version_and_body(text: &str) -> Option<(u64, &str)> {
+    let fragment = text.rsplit('#').next()?.trim();
+    let (version, body) = fragment.strip_prefix('v')?.split_once('.')?;
+    Some((version.parse().ok()?, body))
+}

@@ -1,0 +1,104 @@
+//! Describes a plan's keys as data. The page draws its form from this, and `--set` and the
+//! unknown-key check read it too, so the three cannot disagree.
+
+use serde_json::Value;
+
+use crate::{Grid, InputError};
+
+/// One key of a plan.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Field {
+    /// Its name in a plan file.
+    pub key: &'static str,
+    /// Its name on the page.
+    pub label: &'static str,
+    /// What it means, and what leaving it out means.
+    pub help: &'static str,
+    /// What it holds.
+    pub kind: Kind,
+}
+
+/// What a key holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// Extents, typed like `512x512x256`.
+    Grid,
+    /// A whole number.
+    Integer,
+    /// Whole numbers, which unlike a grid's may be zero.
+    Integers,
+    /// A number that may have decimals.
+    Number,
+    /// True or false.
+    Flag,
+    /// Free text.
+    Text,
+    /// One of these words.
+    Choice(&'static [&'static str]),
+    /// Any of these words.
+    Choices(&'static [&'static str]),
+    /// A list of tables with these keys, like `[[array]]`.
+    Entries(&'static [Field]),
+}
+
+impl Field {
+    /// A field.
+    pub const fn new(key: &'static str, label: &'static str, kind: Kind, help: &'static str) -> Self {
+        Self { key, label, help, kind }
+    }
+}
+
+/// Finds `key` among `fields`.
+pub(super) fn find<'a>(fields: impl Iterator<Item = &'a Field> + Clone, key: &str) -> Result<&'a Field, InputError> {
+    let known = fields.clone().map(|field| field.key);
+    { fields }.find(|field| field.key == key).ok_or_else(|| InputError::unknown("key", key, known))
+}
+
+impl Kind {
+    /// Reads what a user typed for a key of this kind.
+    ///
+    /// # Errors
+    /// If the text is not of this kind.
+    pub fn read(self, text: &str) -> Result<Value, InputError> {
+        let text = text.trim();
+        let not = |what: &str| InputError::new(format!("`{text}` is not {what}"));
+        let words = || text.split([',', ' ', '[', ']', '"', '\'']).filter(|word| !word.is_empty());
+        match self {
+            Self::Grid => Ok(text.parse::<Grid>()?.to_vec().into()),
+            Self::Integer => text.parse::<i64>().map(Value::from).map_err(|_| not("a whole number")),
+            Self::Integers => words().map(|word| Self::Integer.read(word)).collect(),
+            Self::Number => {
+                let number = text.trim_end_matches('%').trim().parse::<f64>().ok();
+                number.filter(|number| number.is_finite()).map(Value::from).ok_or_else(|| not("a number"))
+            }
+            Self::Flag => match text.to_ascii_lowercase().trim_matches('.') {
+                "true" | "t" | "yes" | "on" | "1" => Ok(true.into()),
+                "false" | "f" | "no" | "off" | "0" => Ok(false.into()),
+                _ => Err(not("true or false")),
+            },
+            Self::Text => Ok(text.into()),
+            Self::Choice(choices) => {
+                let word = text.trim_matches(['"', '\'']);
+                let choice = choices.iter().find(|choice| choice.eq_ignore_ascii_case(word));
+                choice
+                    .map(|&choice| choice.into())
+                    .ok_or_else(|| InputError::unknown("value", word, choices.iter().copied()))
+            }
+            Self::Choices(choices) => words().map(|word| Self::Choice(choices).read(word)).collect(),
+            Self::Entries(_) => Err(InputError::new("this is a list; set a key of one entry, like array.0.count")),
+        }
+    }
+
+    /// Writes a value of this kind as [`Kind::read`] takes it.
+    pub fn write(self, value: &Value) -> String {
+        match value {
+            Value::Null => String::new(),
+            Value::String(text) => text.clone(),
+            Value::Array(items) => {
+                let between = if self == Self::Grid { "x" } else { ", " };
+                items.iter().map(|item| self.write(item)).collect::<Vec<_>>().join(between)
+            }
+            other => other.to_string().trim_end_matches(".0").to_owned(),
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! What the user wants to run. A plan knows no bytes of its own making.
+
+pub mod form;
+mod keys;
+mod text;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Bytes, InputError, Precision, limits,
+    profile::ProfileId,
+    version::{CudaVersion, CufftVersion},
+    workload::Workload,
+};
+use form::{Field, Kind};
+pub use keys::{Keys, from_keys};
+
+/// The version of the plan format that this release writes.
+pub const VERSION: u64 = 1;
+
+/// A workload, how it is launched, and what it is to fit on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plan {
+    /// The code and its settings.
+    pub workload: Workload,
+    /// How it is built and launched.
+    pub run: Run,
+    /// The hardware and libraries.
+    pub target: Target,
+}
+
+/// The keys that every workload shares and may read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Run {
+    /// The user's name for this run.
+    pub title: Option<String>,
+    /// Ranks launched.
+    pub gpus: u32,
+    /// Ranks that share each card, if more than one.
+    pub ranks_per_gpu: Option<u32>,
+    /// The width of the code's reals.
+    pub precision: Precision,
+    /// Whether NVSHMEM loads NCCL, as it does unless told not to.
+    pub nccl: Option<bool>,
+}
+
+/// The keys that only pricing and job scripts read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Target {
+    /// A card's id. Without one it is the profile's card, or else [`crate::cards::DEFAULT`].
+    pub card: Option<String>,
+    /// The profile to price with. Without one the catalogue's best for the card is used.
+    pub profile: Option<ProfileId>,
+    /// The CUDA toolkit, which implies a cuFFT.
+    pub cuda: Option<CudaVersion>,
+    /// The cuFFT release. It overrides `cuda`.
+    pub cufft: Option<CufftVersion>,
+    /// Replaces the card's capacity.
+    pub capacity: Option<Capacity>,
+    /// The share of the capacity to keep free, in percent.
+    pub margin: Option<f64>,
+    /// A preset's id, or the name of the user's own cluster.
+    pub cluster: Option<String>,
+    /// Cards in each node.
+    pub gpus_per_node: Option<u32>,
+}
+
+/// A capacity that the user gave, kept as they wrote it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Capacity {
+    written: String,
+    size: Bytes,
+}
+
+impl Default for Run {
+    fn default() -> Self {
+        Self { title: None, gpus: 1, ranks_per_gpu: None, precision: Precision::Double, nccl: None }
+    }
+}
+
+impl Run {
+    /// The keys of a [`Run`].
+    pub const FORM: &[Field] = &[
+        Field::new("title", "Title", Kind::Text, "A name for this run, shown to whoever opens its link."),
+        Field::new("gpus", "GPUs", Kind::Integer, "The number of ranks launched, one for each GPU unless they share."),
+        Field::new(
+            "ranks_per_gpu",
+            "Ranks per GPU",
+            Kind::Integer,
+            "Ranks that share one card. Each pays in full. 1 unless set.",
+        ),
+        Field::new(
+            "precision",
+            "Precision",
+            Kind::Choice(&["double", "single", "half"]),
+            "The width of the code's reals.",
+        ),
+        Field::new("nccl", "NVSHMEM loads NCCL", Kind::Flag, "It does unless the job sets NVSHMEM_DISABLE_NCCL=1."),
+    ];
+
+    /// Ranks on the fullest card.
+    pub fn sharing(&self) -> u32 {
+        self.ranks_per_gpu.unwrap_or(1).clamp(1, self.gpus.max(1))
+    }
+
+    /// Cards in use.
+    pub fn cards(&self) -> u32 {
+        self.gpus.div_ceil(self.sharing())
+    }
+}
+
+impl Target {
+    /// The keys of a [`Target`].
+    pub const FORM: &[Field] = &[
+        Field::new("card", "Card", Kind::Text, "The GPU model."),
+        Field::new(
+            "profile",
+            "Profile",
+            Kind::Text,
+            "The calibration to price with. The newest for the card unless set.",
+        ),
+        Field::new(
+            "cuda",
+            "CUDA version",
+            Kind::Text,
+            "The toolkit that the code links. Unless set, the range covers every measured one.",
+        ),
+        Field::new("cufft", "cuFFT version", Kind::Text, "The library's own version, in place of the CUDA version."),
+        Field::new(
+            "capacity",
+            "Capacity",
+            Kind::Text,
+            "The memory that CUDA sees on one card, like 63.4GiB. The card's unless set.",
+        ),
+        Field::new("margin", "Margin (%)", Kind::Number, "The share of the card to keep free. 5 unless set."),
+        Field::new(
+            "cluster",
+            "Cluster",
+            Kind::Text,
+            "A known machine, which implies its card and node size, or your own machine's name.",
+        ),
+        Field::new("gpus_per_node", "GPUs per node", Kind::Integer, "For node counts and job scripts."),
+    ];
+
+    /// The margin in percent.
+    pub fn margin(&self) -> f64 {
+        self.margin.unwrap_or(5.0)
+    }
+}
+
+impl Plan {
+    /// Checks the values that types do not.
+    ///
+    /// # Errors
+    /// Names the first key whose value makes no sense.
+    pub fn check(&self) -> Result<(), InputError> {
+        let Self { workload, run, target } = self;
+        for (key, count, limit) in [
+            ("gpus", Some(run.gpus), limits::GPUS),
+            ("ranks_per_gpu", run.ranks_per_gpu, limits::PER_NODE),
+            ("gpus_per_node", target.gpus_per_node, limits::PER_NODE),
+        ] {
+            limit.check_positive(count.unwrap_or(1).into()).map_err(|error| error.at_key(key))?;
+        }
+        for (key, text) in [("title", &run.title), ("card", &target.card), ("cluster", &target.cluster)] {
+            let length = text.as_ref().map_or(0, |text| text.chars().count());
+            limits::TEXT_CHARACTERS.check(length as u64).map_err(|error| error.at_key(key))?;
+        }
+        if !(0.0..100.0).contains(&target.margin()) {
+            return Err(InputError::new("a margin is a percentage from 0 to below 100").at_key("margin"));
+        }
+        workload.rules().check(run)
+    }
+}
+
+impl Capacity {
+    /// Its size.
+    pub fn size(&self) -> Bytes {
+        self.size
+    }
+}
+
+impl TryFrom<String> for Capacity {
+    type Error = InputError;
+    fn try_from(written: String) -> Result<Self, InputError> {
+        let size = written.parse()?;
+        if size < Bytes::mib(1) {
+            return Err(InputError::new(format!("`{written}` is under 1 MiB; give a unit, like 63.4GiB")));
+        }
+        Ok(Self { written, size })
+    }
+}
+
+impl From<Capacity> for String {
+    fn from(capacity: Capacity) -> Self {
+        capacity.written
+    }
+}

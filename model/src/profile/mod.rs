@@ -1,0 +1,113 @@
+//! What one kind of node charges. A profile knows no workload, and only the agent writes one.
+
+mod file;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Bytes, Span,
+    fft::{FftPlan, FftTable},
+    readings::{Quote, WorkArea},
+    version::{ComputeCapability, CufftVersion},
+};
+pub use file::{ProfileFile, ProfileId, Record, Score, VERSION};
+
+/// The measured facts. Identical nodes give identical ones.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Profile {
+    /// The card.
+    pub device: Device,
+    /// What its driver takes.
+    pub driver: Driver,
+    /// What each cuFFT release takes on it.
+    pub libraries: Vec<Library>,
+}
+
+/// A card as CUDA describes it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Device {
+    /// The driver's name for it.
+    pub name: String,
+    /// Its architecture.
+    pub compute_capability: ComputeCapability,
+    /// The memory that CUDA sees.
+    pub capacity: Bytes,
+}
+
+/// What the driver and the small libraries take.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Driver {
+    /// A fresh context.
+    pub context: Bytes,
+    /// What is reported free and cannot be allocated.
+    pub unusable: Bytes,
+    /// What large allocations are rounded up to. Those up to half of it share blocks of this size.
+    pub step: Bytes,
+    /// Each byte of thread stack above the default.
+    pub stack_byte: Bytes,
+    /// A cuBLAS handle, if the library was found.
+    pub cublas: Option<Bytes>,
+    /// A cuSPARSE handle, if the library was found.
+    pub cusparse: Option<Bytes>,
+}
+
+/// One cuFFT release, and the cuFFTMp beside it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Library {
+    /// The release.
+    pub cufft: CufftVersion,
+    /// A process's first plan, without its work area.
+    pub first_plan: Span,
+    /// Each further plan.
+    pub further_plan: Span,
+    /// Work areas.
+    pub table: FftTable,
+    /// cuFFTMp.
+    pub cufftmp: Cufftmp,
+}
+
+/// What the agent found of cuFFTMp.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Cufftmp {
+    /// The library was not found.
+    Absent,
+    /// It was found and made no plan, for this reason.
+    Failed(String),
+    /// It works.
+    Measured(CufftmpCosts),
+}
+
+/// What cuFFTMp, NVSHMEM and NCCL take.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CufftmpCosts {
+    /// cuFFTMp's release.
+    pub version: CufftVersion,
+    /// What the heap grows by a multiple of.
+    pub heap_step: Bytes,
+    /// What NVSHMEM keeps of the first step.
+    pub heap_reserve: Span,
+    /// NVSHMEM and the plans, beside the heap.
+    pub beside_heap: Span,
+    /// NCCL as NVSHMEM loads it, for each number of GPUs that it was measured on.
+    pub nccl: Vec<(u32, Bytes)>,
+}
+
+impl Library {
+    /// The work area of `plan` on its fullest rank.
+    pub fn work_area(&self, plan: &FftPlan) -> WorkArea {
+        match (plan, self.table.work_area(plan.shape())) {
+            (FftPlan::Cufftmp(shape, _), WorkArea::Needs(Quote { span, evidence })) => {
+                let slab = plan.slab();
+                let span = span.map(|whole| slab + whole.scale(slab.get(), shape.spectrum().get()));
+                WorkArea::Needs(Quote { span, evidence })
+            }
+            (_, area) => area,
+        }
+    }
+}

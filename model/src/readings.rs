@@ -1,0 +1,171 @@
+//! Calibration figures with their evidence, and the sets of them that override a profile.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Span, estimate::Basis, fft::FftPlan, version::CufftVersion};
+
+/// How a figure is known, from strongest to weakest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Evidence {
+    /// It follows from the code's own allocation rule.
+    Exact,
+    /// The agent measured this very thing on this kind of node.
+    Measured,
+    /// It is composed from the profile's measurements.
+    Predicted,
+    /// Nothing was measured for this card, library or size: an expected value inside a range.
+    Bounded,
+}
+
+impl Evidence {
+    /// Its name in JSON and on the page.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Exact => "exact",
+            Self::Measured => "measured",
+            Self::Predicted => "predicted",
+            Self::Bounded => "bounded",
+        }
+    }
+}
+
+/// A size and how it is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "(Span, Evidence)", into = "(Span, Evidence)")]
+pub struct Quote {
+    /// The size.
+    pub span: Span,
+    /// How it is known.
+    pub evidence: Evidence,
+}
+
+impl Quote {
+    /// An [`Evidence::Measured`] size.
+    pub fn measured(span: impl Into<Span>) -> Self {
+        Self { span: span.into(), evidence: Evidence::Measured }
+    }
+
+    /// An [`Evidence::Predicted`] size.
+    pub fn predicted(span: impl Into<Span>) -> Self {
+        Self { span: span.into(), evidence: Evidence::Predicted }
+    }
+
+    /// An [`Evidence::Bounded`] size.
+    pub fn bounded(span: Span) -> Self {
+        Self { span, evidence: Evidence::Bounded }
+    }
+}
+
+impl From<(Span, Evidence)> for Quote {
+    fn from((span, evidence): (Span, Evidence)) -> Self {
+        Self { span, evidence }
+    }
+}
+
+impl From<Quote> for (Span, Evidence) {
+    fn from(quote: Quote) -> Self {
+        (quote.span, quote.evidence)
+    }
+}
+
+/// What a library says to a plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WorkArea {
+    /// It makes the plan, which needs this work area.
+    Needs(Quote),
+    /// It does not make the plan.
+    Refused,
+}
+
+/// A price that does not depend on a transform's shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Figure {
+    /// The memory that CUDA sees.
+    Capacity,
+    /// A context, before any allocation.
+    Context,
+    /// What the driver rounds a large allocation up to.
+    Step,
+    /// A process's first cuFFT plan, without its work area.
+    FirstPlan,
+    /// Each further one.
+    FurtherPlan,
+    /// What NVSHMEM's heap grows by a multiple of.
+    HeapStep,
+    /// What NVSHMEM keeps of its first step.
+    HeapReserve,
+    /// NVSHMEM and cuFFTMp beside the heap.
+    Nvshmem,
+    /// NCCL as NVSHMEM loads it on one rank.
+    NcclAlone,
+    /// NCCL on each of two GPUs.
+    NcclPair,
+    /// NCCL on each of more than two GPUs.
+    NcclMany,
+    /// A cuBLAS handle.
+    Cublas,
+    /// A cuSPARSE handle.
+    Cusparse,
+    /// Each byte of thread stack above the default.
+    StackByte,
+}
+
+/// Whether cuFFTMp makes plans on a kind of node.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CufftmpState {
+    /// It does.
+    Works,
+    /// It loads, and its plans fail.
+    Fails,
+    /// It was not there to try.
+    #[default]
+    Unknown,
+}
+
+/// Figures for one plan on one card, from a probe or carried by a link.
+///
+/// They override the profile's and never change it. They lapse when the plan's card changes, and a
+/// work area lapses when its shape does.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Readings {
+    /// The id of the card that they hold for.
+    pub card: String,
+    /// Whether a probe of this very plan gave some of them, so that no profile can replace them.
+    pub probed: bool,
+    /// The figures under each library that the plan may link, the likeliest first.
+    pub libraries: Vec<LibraryReadings>,
+    /// Whose they are, if a link brought them.
+    #[serde(skip)]
+    pub basis: Option<Basis>,
+}
+
+/// The figures that hold under one cuFFT release.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LibraryReadings {
+    /// The release.
+    pub cufft: CufftVersion,
+    /// Whether its cuFFTMp works.
+    pub cufftmp: CufftmpState,
+    /// Prices.
+    pub figures: BTreeMap<Figure, Quote>,
+    /// Work areas.
+    pub work: Vec<(FftPlan, WorkArea)>,
+}
+
+impl LibraryReadings {
+    /// No figures yet.
+    pub fn new(cufft: CufftVersion) -> Self {
+        Self { cufft, cufftmp: CufftmpState::Unknown, figures: BTreeMap::new(), work: Vec::new() }
+    }
+
+    /// The work area read for `plan`.
+    pub fn work_area(&self, plan: &FftPlan) -> Option<WorkArea> {
+        self.work.iter().find(|(read, _)| read == plan).map(|(_, area)| *area)
+    }
+}

@@ -1,0 +1,1 @@
+//! Fewest GPUs, largest grid and advice, for every workload.

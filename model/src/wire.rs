@@ -1,0 +1,1 @@
+//! The messages between agents, pages and the hub.

@@ -1,0 +1,144 @@
+//! The codes that can be planned. Each turns its settings into demands, and lists what a user could
+//! change. None knows a card, and nothing outside this module knows one by name.
+
+pub mod custom;
+
+use serde::Serialize;
+
+use crate::{
+    Grid, InputError,
+    demand::{Job, Refusal},
+    plan::{Keys, Run, form::Field, from_keys},
+};
+
+/// What a workload's settings can do.
+pub trait Rules {
+    /// Checks the values that types do not, such as the number of axes.
+    ///
+    /// # Errors
+    /// Names the key whose value makes no sense. A layout that the code refuses is no error here.
+    fn check(&self, run: &Run) -> Result<(), InputError>;
+
+    /// What each kind of rank asks of its device, for settings that passed [`Rules::check`].
+    ///
+    /// # Errors
+    /// If the code would refuse this run or get it wrong, or nobody knows its buffers.
+    fn job(&self, run: &Run) -> Result<Job, Refusal>;
+
+    /// The grid, in the code's own axis order. Its plan key is `grid`.
+    fn grid(&self) -> Grid;
+
+    /// Replaces the grid by one with as many axes.
+    fn set_grid(&mut self, grid: Grid);
+
+    /// How many more points an axis has than the length that must divide and factor well: 1 for
+    /// vertices between walls.
+    fn fence_posts(&self, _axis: usize) -> u64 {
+        0
+    }
+
+    /// The rank count that the settings themselves ask for.
+    fn ranks(&self) -> Option<u32> {
+        None
+    }
+
+    /// Makes the settings agree with a launch on `gpus` ranks.
+    fn set_ranks(&mut self, _gpus: u32) {}
+
+    /// Whether the code also runs on AMD cards.
+    fn runs_on_amd(&self) -> bool {
+        false
+    }
+
+    /// Changes that may save memory, other than the grid, the GPU count, the precision and `nccl`.
+    fn changes(&self, run: &Run) -> Vec<Change>;
+
+    /// Choices worth showing side by side, dearer ones included, such as communication backends.
+    fn alternatives(&self, _run: &Run) -> Vec<Change> {
+        Vec::new()
+    }
+}
+
+/// Something that a user could do differently.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    /// What to do.
+    pub title: String,
+    /// What it costs the user.
+    pub cost: String,
+    /// The keys to set, as [`crate::Plan::with`] takes them.
+    pub set: Vec<(String, String)>,
+}
+
+impl Change {
+    /// A change of one key.
+    pub fn new(title: impl Into<String>, cost: impl Into<String>, key: &str, value: &str) -> Self {
+        Self { title: title.into(), cost: cost.into(), set: vec![(key.into(), value.into())] }
+    }
+}
+
+/// Declares the workloads. Each module has a `Settings`, a `LABEL`, a `FORM` and an `EXAMPLE`.
+macro_rules! workloads {
+    ($($variant:ident $module:ident),*) => {
+        /// A code with its settings.
+        #[derive(Clone, Debug, PartialEq, Serialize)]
+        #[serde(tag = "workload", rename_all = "lowercase")]
+        pub enum Workload {
+            $(#[doc = concat!("See [`", stringify!($module), "`].")] $variant($module::Settings)),*
+        }
+
+        impl Workload {
+            /// The values of a plan's `workload` key.
+            pub const NAMES: &[&str] = &[$(stringify!($module)),*];
+            /// Their names for people, in the same order.
+            pub const LABELS: &[&str] = &[$($module::LABEL),*];
+            /// A worked plan file for each, in the same order.
+            pub const EXAMPLES: &[&str] = &[$($module::EXAMPLE),*];
+
+            /// This workload's name in a plan.
+            pub fn name(&self) -> &'static str {
+                match self { $(Self::$variant(_) => stringify!($module)),* }
+            }
+
+            /// This workload's name for people.
+            pub fn label(&self) -> &'static str {
+                match self { $(Self::$variant(_) => $module::LABEL),* }
+            }
+
+            /// Its own keys.
+            pub fn form(&self) -> &'static [Field] {
+                match self { $(Self::$variant(_) => $module::FORM),* }
+            }
+
+            /// Its rules.
+            pub fn rules(&self) -> &dyn Rules {
+                match self { $(Self::$variant(settings) => settings),* }
+            }
+
+            /// Its rules, for a search to change the settings.
+            pub fn rules_mut(&mut self) -> &mut dyn Rules {
+                match self { $(Self::$variant(settings) => settings),* }
+            }
+
+            pub(crate) fn form_of(name: &str) -> Result<&'static [Field], InputError> {
+                match name {
+                    $(stringify!($module) => Ok($module::FORM),)*
+                    _ => Err(unknown(name)),
+                }
+            }
+
+            pub(crate) fn from_keys(name: &str, keys: &Keys) -> Result<Self, InputError> {
+                match name {
+                    $(stringify!($module) => from_keys(keys).map(Self::$variant),)*
+                    _ => Err(unknown(name)),
+                }
+            }
+        }
+    };
+}
+
+workloads!(Custom custom);
+
+fn unknown(name: &str) -> InputError {
+    InputError::unknown("workload", name, Workload::NAMES.iter().copied()).at_key("workload")
+}
