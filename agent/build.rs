@@ -1,1 +1,127 @@
-fn main() {}
+//! Builds the page into `OUT_DIR/site` and lists its files for `src/page.rs`.
+//!
+//! A packaged crate brings the page ready-made in `prebuilt/`. Without that and without a wasm32
+//! target the list is empty, and everything else still builds.
+
+use std::{
+    env,
+    error::Error,
+    fmt::Write,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const TARGET: &str = "wasm32-unknown-unknown";
+/// Names the prefix of a second toolchain, for where the main one cannot get the target.
+const TOOLCHAIN: &str = "GRIDROOM_WASM_TOOLCHAIN";
+
+fn main() -> Result<()> {
+    println!("cargo::rerun-if-env-changed={TOOLCHAIN}");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let agent = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
+    let site = if agent.join("Cargo.toml.orig").exists() {
+        Some(agent.join("prebuilt")).filter(|site| site.exists())
+    } else if has_target()? {
+        Some(build_site(&agent.join(".."), &out)?)
+    } else {
+        None
+    };
+    let mut files = Vec::new();
+    for entry in site.map(fs::read_dir).transpose()?.into_iter().flatten() {
+        files.push(entry?.path());
+    }
+    files.sort();
+    let mut list = String::from("&[");
+    for file in files {
+        let (path, content_type) = (file.file_name().unwrap_or_default(), content_type(&file)?);
+        write!(list, "Asset {{ path: {path:?}, content_type: {content_type:?}, bytes: include_bytes!({file:?}) }},")?;
+    }
+    Ok(fs::write(out.join("assets.rs"), list + "]")?)
+}
+
+/// `cargo` or `rustc` for the page, without the settings that are meant for the native build.
+fn tool(name: &str) -> Result<Command> {
+    let mut command = match env::var_os(TOOLCHAIN).filter(|prefix| !prefix.is_empty()) {
+        Some(prefix) => {
+            let bin = Path::new(&prefix).join("bin");
+            let path = env::var_os("PATH").unwrap_or_default();
+            let mut command = Command::new(bin.join(name));
+            command.env("PATH", env::join_paths([bin.clone()].into_iter().chain(env::split_paths(&path)))?);
+            command.env("RUSTC", bin.join("rustc"));
+            command
+        }
+        None => Command::new(env::var(name.to_uppercase())?),
+    };
+    for setting in ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CARGO_BUILD_TARGET"] {
+        command.env_remove(setting);
+    }
+    Ok(command)
+}
+
+fn has_target() -> Result<bool> {
+    let output = tool("rustc")?.args(["--print", "target-libdir", "--target", TARGET]).output()?;
+    let libraries = PathBuf::from(String::from_utf8(output.stdout)?.trim());
+    // Adding the target changes this folder, and the page is then built without a `cargo clean`.
+    if let Some(targets) = libraries.ancestors().nth(2).filter(|_| !libraries.exists()) {
+        println!("cargo::rerun-if-changed={}", targets.display());
+    }
+    Ok(libraries.exists())
+}
+
+fn build_site(root: &Path, out: &Path) -> Result<PathBuf> {
+    for source in ["web", "model", "index.html", "Cargo.toml", "Cargo.lock"] {
+        println!("cargo::rerun-if-changed={}", root.join(source).display());
+    }
+    // The outer build holds the lock on its own target directory.
+    let target_dir = out.join("../../../../page");
+    let status = tool("cargo")?
+        .args(["build", "--locked", "--package", "gridroom-web", "--profile", "web", "--target", TARGET])
+        .arg("--target-dir")
+        .arg(&target_dir)
+        .current_dir(root)
+        .status()?;
+    if !status.success() {
+        return Err("the page did not compile".into());
+    }
+
+    let site = out.join("site");
+    if site.exists() {
+        fs::remove_dir_all(&site)?;
+    }
+    wasm_bindgen_cli_support::Bindgen::new()
+        .input_path(target_dir.join(TARGET).join("web/gridroom_web.wasm"))
+        .out_name("gridroom-web")
+        .web(true)?
+        .typescript(false)
+        .omit_default_module_path(false)
+        .remove_name_section(true)
+        .remove_producers_section(true)
+        .generate(&site)?;
+
+    // Trunk's directives in index.html say which files to copy, so both builds give the same site.
+    let mut index = String::new();
+    for line in fs::read_to_string(root.join("index.html"))?.lines() {
+        if let Some((_, rest)) = line.split_once(r#"data-trunk rel="copy-file" href=""#) {
+            let file = root.join(rest.split('"').next().unwrap_or(rest));
+            fs::copy(&file, site.join(file.file_name().unwrap_or_default()))?;
+        } else if !line.contains("data-trunk") {
+            writeln!(index, "{line}")?;
+        }
+    }
+    fs::write(site.join("index.html"), index)?;
+    Ok(site)
+}
+
+fn content_type(file: &Path) -> Result<&'static str> {
+    Ok(match file.extension().and_then(|ending| ending.to_str()) {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("svg") => "image/svg+xml",
+        Some("wasm") => "application/wasm",
+        _ => return Err(format!("no content type is known for {}", file.display()).into()),
+    })
+}

@@ -6,6 +6,7 @@ mod cli;
 mod devices;
 mod hub;
 mod node;
+mod page;
 mod uplink;
 
 fn main() -> std::process::ExitCode {
