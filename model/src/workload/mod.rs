@@ -45,6 +45,17 @@ pub trait Rules {
     /// Makes the settings agree with a launch on `gpus` ranks.
     fn set_ranks(&mut self, _gpus: u32) {}
 
+    /// A rank count above which the code refuses every run or no rank's share shrinks. Searches stop there.
+    fn most_ranks(&self) -> u32 {
+        u32::MAX
+    }
+
+    /// What the ranks hold between them at the least, however many they are. Searches skip the counts
+    /// that cannot hold it, so it must never be too high.
+    fn least_bytes(&self, _run: &Run) -> crate::Bytes {
+        crate::Bytes::ZERO
+    }
+
     /// Whether the code also runs on AMD cards.
     fn runs_on_amd(&self) -> bool {
         false
