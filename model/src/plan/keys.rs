@@ -7,7 +7,7 @@ use super::{
     Plan, Run, Target, VERSION,
     form::{self, Field, Kind},
 };
-use crate::{InputError, limits, workload::Workload};
+use crate::{InputError, clusters::Cluster, limits, workload::Workload};
 
 /// A plan's keys and their values.
 pub type Keys = Map<String, Value>;
@@ -125,7 +125,9 @@ impl Plan {
             changed.push(key.to_owned());
         }
         let was_changed = |key: &str| changed.iter().any(|changed| changed == key);
-        for (key, outdated) in OUTDATES {
+        let preset = keys.get("cluster").and_then(Value::as_str).and_then(Cluster::preset);
+        let implied = preset.iter().flat_map(|_| ["card", "profile", "capacity", "gpus_per_node"]);
+        for (key, outdated) in OUTDATES.into_iter().chain(implied.map(|implied| ("cluster", implied))) {
             if was_changed(key) && !was_changed(outdated) {
                 keys.remove(outdated);
             }

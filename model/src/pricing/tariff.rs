@@ -30,7 +30,10 @@ pub(super) struct Node<'a> {
 impl<'a> Node<'a> {
     pub fn new(target: &Target, catalog: &'a Catalog, readings: Option<&'a Readings>) -> Result<Self, InputError> {
         let pinned = target.profile.as_ref().and_then(|id| catalog.entry(id));
-        let id = target.card.as_deref().or(pinned.map(|entry| entry.card.id.as_str())).unwrap_or(cards::DEFAULT);
+        let id = match target.card.as_deref().or(pinned.map(|entry| entry.card.id.as_str())) {
+            Some(id) => id,
+            None => target.cluster_card()?.unwrap_or(cards::DEFAULT),
+        };
         let readings = readings.filter(|readings| readings.card.eq_ignore_ascii_case(id));
         let carried = readings.and_then(|readings| readings.basis.as_ref()).filter(|_| pinned.is_none());
         let mut card = match (pinned.filter(|entry| entry.card.id == id), catalog.card(id), carried) {
@@ -91,6 +94,11 @@ impl<'a> Node<'a> {
                 warnings.push(format!("Profile {} has been retracted; choose a newer calibration.", id.short()))
             }
             _ => {}
+        }
+        if let Some(cluster) = target.preset()
+            && let Some(usual) = cluster.card.as_ref().filter(|usual| **usual != card.id)
+        {
+            warnings.push(format!("{} has `{usual}` cards, but this plan is for the {}.", cluster.name, card.name));
         }
         if let Some(lender) = &basis.borrowed_from {
             warnings.push(format!(

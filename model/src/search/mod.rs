@@ -1,1 +1,143 @@
-//! Fewest GPUs, largest grid and advice, for every workload.
+//! The questions behind "will it fit?": how many GPUs, how large a grid, and what to change.
+//!
+//! Each search is a method of [`Search`] that can be called alone. None knows a workload by name,
+//! and whatever one proposes comes with the real estimate that confirmed it.
+//!
+//! ```
+//! use gridroom_model::{Catalog, Plan, Verdict, search::Search};
+//!
+//! let plan = Plan::from_toml(
+//!     r#"
+//!     workload = "custom"
+//!     grid = [2048, 2048, 2048]
+//!     cluster = "leonardo"
+//!     array = [{ name = "velocity", kind = "real", count = 6 }]
+//!     "#,
+//! )?;
+//! let search = Search::new(&plan, &Catalog::bundled(), None)?;
+//! assert_eq!(search.current().estimate.verdict, Verdict::DoesNotFit);
+//! let fewest = search.fewest_gpus().certain.expect("some count fits");
+//! assert_eq!((fewest.gpus(), fewest.nodes()), (7, Some(2)));
+//! # Ok::<(), gridroom_model::InputError>(())
+//! ```
+
+mod advice;
+mod floor;
+mod gpus;
+mod grids;
+mod ladder;
+mod markdown;
+mod series;
+
+use crate::{Catalog, Estimate, Grid, InputError, Plan, Readings, Verdict, estimate};
+pub use advice::Advice;
+pub use gpus::{Fewest, GpuScan, MOST_GPUS, Refused};
+pub use grids::Locks;
+pub use markdown::markdown;
+pub use series::Point;
+
+/// A plan, with what is needed to estimate its variants.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Search {
+    current: Proposal,
+    catalog: Catalog,
+    readings: Option<Readings>,
+}
+
+/// A plan and its estimate. Show the estimate's warnings wherever the plan is proposed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Proposal {
+    /// What to run.
+    pub plan: Plan,
+    /// What it takes.
+    pub estimate: Estimate,
+}
+
+impl Search {
+    /// Estimates `plan`, as the starting point of the searches.
+    ///
+    /// # Errors
+    /// As [`estimate()`].
+    pub fn new(plan: &Plan, catalog: &Catalog, readings: Option<&Readings>) -> Result<Self, InputError> {
+        let current = Proposal { estimate: estimate(plan, catalog, readings)?, plan: plan.clone() };
+        Ok(Self { current, catalog: catalog.clone(), readings: readings.cloned() })
+    }
+
+    /// The plan as it stands.
+    pub fn current(&self) -> &Proposal {
+        &self.current
+    }
+
+    /// The plan launched on `gpus` ranks, with its settings made to agree. If the code refuses that
+    /// count, the estimate has the reason.
+    pub fn on_gpus(&self, gpus: u32) -> Option<Proposal> {
+        self.propose(self.launched_on(gpus))
+    }
+
+    /// The plan on every card of the catalogue, in its order.
+    pub fn on_every_card(&self) -> Vec<Proposal> {
+        let on = |id: &str| {
+            let mut plan = self.current.plan.clone();
+            if id != self.current.estimate.basis.card {
+                let target = &mut plan.target;
+                target.gpus_per_node = target.node_size();
+                target.card = Some(id.to_owned());
+                (target.profile, target.capacity, target.cluster) = (None, None, None);
+            }
+            self.propose(plan)
+        };
+        self.catalog.cards().into_iter().filter_map(|card| on(&card.id)).collect()
+    }
+
+    /// Nothing, where a variant's settings make no sense together.
+    fn propose(&self, plan: Plan) -> Option<Proposal> {
+        let estimate = estimate(&plan, &self.catalog, self.readings.as_ref()).ok()?;
+        Some(Proposal { plan, estimate })
+    }
+
+    fn launched_on(&self, gpus: u32) -> Plan {
+        let mut plan = self.current.plan.clone();
+        // A layout that the user chose for this very count stays, if it works.
+        let is_sound = gpus == plan.run.gpus
+            && self.current.is_supported()
+            && plan.workload.rules().ranks().is_none_or(|ranks| ranks == gpus);
+        if !is_sound {
+            plan.run.gpus = gpus;
+            plan.workload.rules_mut().set_ranks(gpus);
+        }
+        plan
+    }
+}
+
+impl Proposal {
+    /// Ranks launched.
+    pub fn gpus(&self) -> u32 {
+        self.plan.run.gpus
+    }
+
+    /// Nodes, where the plan says how many cards one has.
+    pub fn nodes(&self) -> Option<u32> {
+        self.plan.nodes()
+    }
+
+    /// The grid.
+    pub fn grid(&self) -> Grid {
+        self.plan.workload.rules().grid()
+    }
+
+    fn fits(&self) -> bool {
+        self.estimate.verdict == Verdict::Fits
+    }
+
+    fn is_supported(&self) -> bool {
+        self.estimate.verdict != Verdict::Unsupported
+    }
+}
+
+/// `1 GPU`, `6 GPUs in 2 nodes` or `8 ranks on 4 GPUs in 1 node`.
+pub fn allocation(plan: &Plan) -> String {
+    let counted = |count: u32, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let ranks = if plan.run.sharing() > 1 { format!("{} ranks on ", plan.run.gpus) } else { String::new() };
+    let nodes = plan.nodes().map_or_else(String::new, |nodes| format!(" in {}", counted(nodes, "node")));
+    format!("{ranks}{}{nodes}", counted(plan.run.cards(), "GPU"))
+}

@@ -1,0 +1,156 @@
+//! What to change. Every saving is the difference of two estimates.
+
+use std::cmp::Reverse;
+
+use super::{
+    Fewest, Locks, MOST_GPUS, Proposal, Search, allocation,
+    floor::floor,
+    grids::Shape,
+    ladder::{Ladder, Use, steps},
+};
+use crate::{Bytes, Precision, workload::Change};
+
+/// A smaller saving is not worth a line.
+const WORTH_SAYING: Bytes = Bytes::mib(1);
+/// How far an axis of a nearby grid may be from the user's, in percent.
+const NEARBY: u64 = 7;
+/// The block that GPU codes most often pad an axis to.
+const WARP: u64 = 32;
+
+/// One thing to do differently, and what comes of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Advice {
+    /// What to do, what it costs, and the keys that it sets.
+    pub change: Change,
+    /// The expected total now, less the expected total after. Zero for a dearer alternative, and
+    /// nothing if either plan is unsupported.
+    pub saving: Option<Bytes>,
+    /// The plan with the change made.
+    pub after: Proposal,
+}
+
+impl Search {
+    /// The changes that save memory, the largest saving first. For a plan that is unsupported, the
+    /// changes that make it run, the best verdict first.
+    pub fn advice(&self, fewest: &Fewest) -> Vec<Advice> {
+        let plan = &self.current.plan;
+        let mut changes = plan.workload.rules().changes(&plan.run);
+        if plan.run.precision == Precision::Double {
+            let cost = "About 7 significant digits in place of 16.";
+            changes.push(Change::new("Use single precision", cost, "precision", "single"));
+        }
+        if plan.run.nccl != Some(false) {
+            let cost = "NVSHMEM falls back on its own collectives, which may be slower.";
+            changes.push(Change::new("Keep NVSHMEM from loading NCCL", cost, "nccl", "false"));
+        }
+        let changes = changes.into_iter().filter_map(|change| self.apply(change));
+        let mut advice: Vec<_> = changes.chain(self.nearby_grid()).chain(self.other_gpus(fewest)).collect();
+        advice
+            .retain(|advice| advice.after.is_supported() && advice.saving.is_none_or(|saving| saving >= WORTH_SAYING));
+        advice.sort_by_cached_key(|advice| (Reverse(advice.saving), advice.after.estimate.verdict));
+        advice
+    }
+
+    /// The workload's choices side by side, in its own order, dearer and unsupported ones included.
+    pub fn alternatives(&self) -> Vec<Advice> {
+        let plan = &self.current.plan;
+        plan.workload.rules().alternatives(&plan.run).into_iter().filter_map(|change| self.apply(change)).collect()
+    }
+
+    fn apply(&self, change: Change) -> Option<Advice> {
+        let after = self.propose(self.current.plan.with(change.set.iter().map(|(key, value)| (key, value))).ok()?)?;
+        Some(self.compare(change, after))
+    }
+
+    fn compare(&self, change: Change, after: Proposal) -> Advice {
+        let saving = self.current.estimate.total.expected() - after.estimate.total.expected();
+        Advice { change, saving: (self.current.is_supported() && after.is_supported()).then_some(saving), after }
+    }
+
+    /// Advice for a plan that a search made, with the keys in which it differs.
+    fn describe(&self, title: String, cost: String, after: Proposal) -> Advice {
+        let (old, new) = (self.current.plan.keys(), after.plan.keys());
+        let changed = after.plan.fields().filter(|field| old.get(field.key) != new.get(field.key));
+        let set = changed.map(|field| {
+            (field.key.to_owned(), new.get(field.key).map(|value| field.kind.write(value)).unwrap_or_default())
+        });
+        self.compare(Change { title, cost, set: set.collect() }, after)
+    }
+
+    /// The count that makes it fit; else the first that the code accepts from twice as many, or for a
+    /// refused plan from as many.
+    fn other_gpus(&self, fewest: &Fewest) -> Option<Advice> {
+        let now = self.current.gpus();
+        let after = match &fewest.certain {
+            Some(certain) if certain.gpus() > now => certain.clone(),
+            certain => {
+                let from = if self.current.is_supported() { 2 * now } else { now };
+                let plans = (from..=(2 * from).min(from + 256).min(MOST_GPUS)).map(|gpus| self.launched_on(gpus));
+                let accepted = plans.filter(|plan| floor(plan).is_ok()).take(4);
+                let mut accepted = accepted.filter_map(|plan| self.propose(plan)).filter(Proposal::is_supported);
+                let next = accepted.find(|next| next.fits() || certain.is_none());
+                next.or_else(|| certain.clone().filter(|_| !self.current.is_supported()))?
+            }
+        };
+        let (cards_now, cards) = (self.current.plan.run.cards(), after.plan.run.cards());
+        let cost = match cards.abs_diff(cards_now) {
+            0 => "Nothing: only the layout of the ranks changes.".into(),
+            more if cards > cards_now => format!("{more} more to queue and pay for, and more communication."),
+            fewer => format!("{fewer} fewer to share the work."),
+        };
+        Some(self.describe(format!("Run on {}", allocation(&after.plan)), cost, after))
+    }
+
+    /// A grid within a few percent that saves more than its size explains: less padding, or less work area.
+    fn nearby_grid(&self) -> Option<Advice> {
+        let shape = Shape::new(self.launched_on(self.current.gpus()), Locks::default())?;
+        let longest = shape.cells.iter().copied().max()?;
+        let ladder = Ladder::new(Use::Transforms, shape.plan.run.gpus, 2 * longest);
+        let steps = steps(shape.plan.run.gpus);
+        let options = |axis: usize| {
+            let (length, posts) = (shape.cells[axis], shape.plan.workload.rules().fence_posts(axis));
+            let unpadded = ((length + posts) / WARP * WARP).checked_sub(posts);
+            let friendly = steps.iter().flat_map(|&step| [ladder.below(length, step), ladder.above(length, step)]);
+            let near = |option: &u64| option.abs_diff(length) * 100 <= length * NEARBY;
+            friendly.chain([unpadded]).map(|option| option.filter(near).unwrap_or(length)).collect::<Vec<_>>()
+        };
+        let options: Vec<_> = (0..shape.cells.len()).map(options).collect();
+        let grids: Vec<Vec<_>> =
+            (0..options[0].len()).map(|kind| options.iter().map(|lengths| lengths[kind]).collect()).collect();
+
+        let points = self.current.grid().points();
+        // What a grid would take if it had the user's number of points; a larger one gets no credit.
+        let weight = |proposal: &Proposal| match proposal.is_supported() {
+            true => proposal.estimate.total.expected().scale(points, proposal.grid().points().min(points)),
+            false => Bytes::OVERFLOW,
+        };
+        let mut tried = vec![shape.cells.clone()];
+        let mut best = (shape.cells.clone(), None);
+        let mut to_beat = weight(&self.current).scale(99, 100);
+        // First all axes at once, since a refusal or a slow kernel may need them all mended, then each alone.
+        let alone = shape.free.iter().map(std::slice::from_ref);
+        for axes in [shape.free.as_slice()].into_iter().chain(alone) {
+            let start = best.0.clone();
+            for grid in &grids {
+                let mut cells = start.clone();
+                axes.iter().for_each(|&axis| cells[axis] = grid[axis]);
+                if tried.contains(&cells) {
+                    continue;
+                }
+                tried.push(cells.clone());
+                let proposal = shape.with(&cells).and_then(|plan| self.propose(plan));
+                if let Some(proposal) = proposal.filter(|proposal| weight(proposal) < to_beat) {
+                    to_beat = weight(&proposal).scale(99, 100);
+                    best = (cells, Some(proposal));
+                }
+            }
+        }
+        let after = best.1?;
+        let new_points = after.grid().points();
+        let tenths = (u128::from(new_points.abs_diff(points)) * 1000).div_ceil(points.into());
+        let direction = if new_points < points { "fewer" } else { "more" };
+        let cost =
+            format!("{}.{}% {direction} points; data made for the old grid must be remade.", tenths / 10, tenths % 10);
+        Some(self.describe(format!("Use the nearby grid {}", after.grid()), cost, after))
+    }
+}

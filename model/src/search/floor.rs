@@ -1,0 +1,39 @@
+//! A lower bound on a plan's peak that needs no pricing, so that searches price only what may fit.
+
+use crate::{
+    Bytes, Plan,
+    demand::{Event, Refusal, Size},
+};
+
+/// The most that the fullest card's ranks ask for at once, without work areas, rounding or libraries.
+/// No allocator holds less than is live, so no estimate is below it.
+pub(super) fn floor(plan: &Plan) -> Result<Bytes, Refusal> {
+    let rules = plan.workload.rules();
+    rules.check(&plan.run).map_err(|error| Refusal::new("settings", error.to_string()))?;
+    let job = rules.job(&plan.run)?;
+    let ranks = job.ranks.iter().map(|demand| {
+        let fallback = demand.without_cufftmp.as_deref().map_or(Bytes::OVERFLOW, most_live);
+        most_live(&demand.events).min(fallback)
+    });
+    Ok(ranks.max().unwrap_or_default() * plan.run.sharing().into())
+}
+
+fn most_live(events: &[Event]) -> Bytes {
+    let (mut live, mut most) = (Bytes::ZERO, Bytes::ZERO);
+    for event in events {
+        match event {
+            Event::Release(buffer) => live -= events.get(buffer.0).map_or(Bytes::ZERO, least_taken),
+            _ => live += least_taken(event),
+        }
+        most = most.max(live);
+    }
+    most
+}
+
+fn least_taken(event: &Event) -> Bytes {
+    match event {
+        Event::Take { size: Size::Exact(size), count, .. } => *size * *count,
+        Event::Take { size: Size::Bounded(span) | Size::Unsaid { span, .. }, count, .. } => span.low() * *count,
+        _ => Bytes::ZERO,
+    }
+}

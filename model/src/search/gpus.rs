@@ -1,0 +1,169 @@
+//! The fewest GPUs. Memory does not fall steadily with the count, so each one is tried in turn.
+
+use std::ops::RangeInclusive;
+
+use super::{Proposal, Search, floor::floor};
+use crate::{cards::Architecture, demand::Refusal, estimate::Doubt};
+
+/// The largest count that is searched.
+pub const MOST_GPUS: u32 = 65_536;
+
+/// Up to here, counts that are bound to be too few are tried all the same, for the code's reasons.
+const ALWAYS_TRIED: u32 = 128;
+
+/// The effort of one [`GpuScan::advance`], and what it is spent on, in calls of a workload's rules.
+const SLICE: u32 = 512;
+const PRICING: u32 = 8;
+
+/// The answer to "how many GPUs?".
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fewest {
+    /// The least count whose verdict is `fits`.
+    pub certain: Option<Proposal>,
+    /// A smaller count whose expected total leaves the margin free, though the top of its range does not.
+    pub likely: Option<Proposal>,
+    /// What would show whether `likely` fits.
+    pub settle: Option<Doubt>,
+    /// The counts that were tried. Fewer cannot hold the data; without an answer, more cannot help.
+    pub tried: RangeInclusive<u32>,
+    /// Those of them that cannot run, by rule.
+    pub refused: Vec<Refused>,
+}
+
+/// The GPU counts that fail one rule.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refused {
+    /// The rule's name.
+    pub rule: &'static str,
+    /// The reason for the first of them. [`Search::on_gpus`] gives any other's.
+    pub reason: String,
+    /// The counts, as ascending runs.
+    pub counts: Vec<RangeInclusive<u32>>,
+}
+
+/// [`Search::fewest_gpus`] in slices, for a caller that must stay responsive.
+#[derive(Clone, Debug)]
+pub struct GpuScan<'a> {
+    search: &'a Search,
+    counts: RangeInclusive<u32>,
+    found: Fewest,
+}
+
+impl Search {
+    /// The fewest GPUs on which the plan fits, up to [`MOST_GPUS`].
+    pub fn fewest_gpus(&self) -> Fewest {
+        let mut scan = self.scan_gpus();
+        loop {
+            if let Some(fewest) = scan.advance() {
+                return fewest;
+            }
+        }
+    }
+
+    /// Starts the same search, to be run a slice at a time.
+    pub fn scan_gpus(&self) -> GpuScan<'_> {
+        let Proposal { plan, estimate } = &self.current;
+        let rules = plan.workload.rules();
+        let is_amd = self.catalog.card(&estimate.basis.card).is_ok_and(|card| card.architecture == Architecture::Amd);
+        let needed = rules.least_bytes(&plan.run).get().div_ceil(estimate.budget.get().max(1));
+        let needed = u32::try_from(needed).unwrap_or(u32::MAX).min(MOST_GPUS + 1);
+        let first = if needed <= ALWAYS_TRIED { 1 } else { needed };
+        let last = rules.most_ranks().clamp(ALWAYS_TRIED, MOST_GPUS);
+        let mut found = Fewest { certain: None, likely: None, settle: None, tried: first..=last, refused: Vec::new() };
+        let mut counts = first..=last;
+        if is_amd && !rules.runs_on_amd() {
+            let reason = estimate.reason.clone().unwrap_or_default();
+            found.tried = 1..=MOST_GPUS;
+            found.refused.push(Refused { rule: "needs_cuda", reason, counts: vec![1..=MOST_GPUS] });
+            counts = MOST_GPUS + 1..=last;
+        }
+        GpuScan { search: self, counts, found }
+    }
+}
+
+impl GpuScan<'_> {
+    /// Tries some more counts, and gives the answer once it is known. Most plans need one call.
+    pub fn advance(&mut self) -> Option<Fewest> {
+        let budget = self.search.current.estimate.budget;
+        let mut effort = 0;
+        while effort < SLICE {
+            let Some(gpus) = self.counts.next().filter(|_| self.found.certain.is_none()) else {
+                return Some(self.found.clone());
+            };
+            effort += 1;
+            let plan = self.search.launched_on(gpus);
+            match floor(&plan) {
+                Err(refusal) => self.found.refuse(gpus, refusal),
+                Ok(floor) if floor > budget => {}
+                Ok(_) => {
+                    effort += PRICING;
+                    self.search.propose(plan).into_iter().for_each(|proposal| self.found.weigh(proposal));
+                }
+            }
+        }
+        None
+    }
+}
+
+impl Fewest {
+    /// Why no count fits, where none does.
+    pub fn obstacle(&self) -> Option<String> {
+        if self.certain.is_some() {
+            return None;
+        }
+        let refused: usize = self.refused.iter().map(Refused::len).sum();
+        Some(match self.refused.first() {
+            _ if self.likely.is_some() => "No count is sure to fit.".into(),
+            Some(first) if refused == self.tried.clone().count() => format!("Every count is refused. {}", first.reason),
+            Some(_) => "None of the counts that the code accepts fits.".into(),
+            None => format!("No count up to {MOST_GPUS} fits."),
+        })
+    }
+
+    fn weigh(&mut self, proposal: Proposal) {
+        let estimate = &proposal.estimate;
+        if proposal.fits() {
+            self.tried = *self.tried.start()..=proposal.gpus();
+            self.certain = Some(proposal);
+        } else if !proposal.is_supported() {
+            self.refuse(proposal.gpus(), Refusal::new("cufft", estimate.reason.clone().unwrap_or_default()));
+        } else if self.likely.is_none() && estimate.total.expected() <= estimate.budget {
+            self.settle = estimate.narrow.clone();
+            self.likely = Some(proposal);
+        }
+    }
+
+    fn refuse(&mut self, gpus: u32, Refusal { rule, reason }: Refusal) {
+        let Some(refused) = self.refused.iter_mut().find(|refused| refused.rule == rule) else {
+            return self.refused.push(Refused { rule, reason, counts: vec![gpus..=gpus] });
+        };
+        match refused.counts.last_mut() {
+            Some(run) if run.end() + 1 == gpus => *run = *run.start()..=gpus,
+            _ => refused.counts.push(gpus..=gpus),
+        }
+    }
+}
+
+impl Refused {
+    /// The first few runs, like `3, 5-7, 9-15 and 40 more`.
+    pub fn list(&self) -> String {
+        let shown = &self.counts[..self.counts.len().min(6)];
+        let run = |run: &RangeInclusive<u32>| match (run.start(), run.end()) {
+            (first, last) if first == last => first.to_string(),
+            (first, last) => format!("{first}-{last}"),
+        };
+        let list = shown.iter().map(run).collect::<Vec<_>>().join(", ");
+        match self.len() - total(shown) {
+            0 => list,
+            rest => format!("{list} and {rest} more"),
+        }
+    }
+
+    fn len(&self) -> usize {
+        total(&self.counts)
+    }
+}
+
+fn total(runs: &[RangeInclusive<u32>]) -> usize {
+    runs.iter().map(|run| run.clone().count()).sum()
+}
