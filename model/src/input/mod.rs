@@ -1,6 +1,11 @@
-//! Reads whatever file a user brings.
+//! Reads whatever file a user brings, and writes changes back into it.
 
-use crate::{InputError, Plan};
+mod edit;
+mod namelist;
+mod plan_file;
+mod x3d2;
+
+use crate::{InputError, Plan, limits};
 
 /// A file that has been read.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,10 +16,96 @@ pub struct Input {
     pub warnings: Vec<String>,
 }
 
+/// A user's file with a plan's values in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rewritten {
+    /// The file. All but the changed values is as it was.
+    pub text: String,
+    /// The plan's keys whose values the file cannot hold, in the form's order.
+    /// [`crate::workload::Rules::place`] says where a workload's go instead.
+    pub unheld: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Format {
+    Plan,
+    Namelist,
+}
+
 /// Reads a code's own input file or a plan, telling them apart by their contents.
 ///
 /// # Errors
 /// Names the line and the cause.
 pub fn read(text: &str) -> Result<Input, InputError> {
-    Ok(Input { plan: Plan::from_toml(text)?, warnings: Vec::new() })
+    let (_, text) = split_mark(text);
+    match format(text)? {
+        Format::Plan => Ok(Input { plan: Plan::from_toml(text)?, warnings: Vec::new() }),
+        Format::Namelist => x3d2::read(text),
+    }
+}
+
+/// Writes `plan` into `original`, a file that [`read`] takes, keeping its comments and line endings.
+///
+/// # Errors
+/// If the file cannot be read, or is for another workload.
+pub fn rewrite(original: &str, plan: &Plan) -> Result<Rewritten, InputError> {
+    let held = read(original)?.plan;
+    if held.workload.name() != plan.workload.name() {
+        let (file, plan) = (held.workload.label(), plan.workload.label());
+        return Err(InputError::new(format!("the file is for {file} and the plan is for {plan}")));
+    }
+    let mut plan = plan.clone();
+    if plan.workload.rules().ranks().is_some_and(|ranks| ranks != plan.run.gpus) {
+        plan.workload.rules_mut().set_ranks(plan.run.gpus);
+    }
+    let (mark, text) = split_mark(original);
+    let text = match format(text)? {
+        Format::Plan => plan_file::rewrite(text, &held, &plan)?,
+        Format::Namelist => x3d2::rewrite(text, &held, &plan)?,
+    };
+    // Reading the result back is the one sure test of what it holds.
+    let (held, wanted) = (read(&text)?.plan.keys(), plan.keys());
+    let keys = plan.fields().map(|field| field.key);
+    let unheld = keys.filter(|&key| wanted.get(key).is_some_and(|value| held.get(key) != Some(value)));
+    Ok(Rewritten { text: mark.to_owned() + &text, unheld: unheld.map(String::from).collect() })
+}
+
+/// The byte-order mark, if any, and the rest.
+fn split_mark(text: &str) -> (&str, &str) {
+    text.split_at(text.len() - text.trim_start_matches('\u{feff}').len())
+}
+
+fn format(text: &str) -> Result<Format, InputError> {
+    limits::INPUT_BYTES.check(text.len() as u64)?;
+    if text.contains('\0') {
+        return Err(InputError::new("this is a binary or UTF-16 file; save it as UTF-8 text"));
+    }
+    let any_line = |test: fn(&str) -> bool| text.split(['\n', '\r']).map(str::trim).any(test);
+    if any_line(|line| line.split_once('=').is_some_and(|(key, _)| key.trim_matches([' ', '\t', '"']) == "workload")) {
+        Ok(Format::Plan)
+    } else if any_line(|line| line.strip_prefix(['&', '$']).is_some_and(|name| name.starts_with(char::is_alphabetic))) {
+        Ok(Format::Namelist)
+    } else if any_line(|line| line.contains('=')) {
+        Ok(Format::Plan)
+    } else if text.trim().is_empty() {
+        Err(InputError::new("the file is empty"))
+    } else {
+        Err(InputError::new(
+            "this is not an x3d2 input (no `&domain_settings`), HILA parameters (no `lattice size`) or a plan (no \
+             `workload = `)",
+        ))
+    }
+}
+
+/// A user's text as a message quotes it: short, and with invisible characters spelt out.
+fn quote(text: &str) -> String {
+    let mut quoted = String::from("`");
+    for character in text.chars().take(60) {
+        if character.is_control() || character.is_whitespace() && character != ' ' {
+            quoted.extend(character.escape_default());
+        } else {
+            quoted.push(character);
+        }
+    }
+    quoted + "`"
 }

@@ -2,11 +2,12 @@
 //! change. None knows a card, and nothing outside this module knows one by name.
 
 pub mod custom;
+pub mod x3d2;
 
 use serde::Serialize;
 
 use crate::{
-    Grid, InputError,
+    Grid, InputError, Precision,
     demand::{Job, Refusal},
     plan::{Keys, Run, form::Field, from_keys},
 };
@@ -68,6 +69,45 @@ pub trait Rules {
     fn alternatives(&self, _run: &Run) -> Vec<Change> {
         Vec::new()
     }
+
+    /// Where the present value of `key` takes effect, for `precision` and the workload's own keys.
+    fn place(&self, _key: &str, _run: &Run) -> Place {
+        Place::Source
+    }
+
+    /// How the code is usually started.
+    fn launch(&self) -> Launch {
+        Launch { program: "./your_program".into(), arguments: &[], input_file: None }
+    }
+}
+
+/// Where a user makes a plan key's value come true.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// In the code's own input file, which [`crate::input::rewrite`] can change.
+    InputFile,
+    /// In the build, with this option, such as `-DSINGLE_PREC=ON`.
+    Build(String),
+    /// In the job's environment.
+    Environment {
+        /// The variable.
+        name: &'static str,
+        /// Its value.
+        value: String,
+    },
+    /// In the user's own source.
+    Source,
+}
+
+/// A code's usual command, for a job script.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Launch {
+    /// The executable.
+    pub program: String,
+    /// What comes between it and the input file.
+    pub arguments: &'static [&'static str],
+    /// The usual name of its input file, which is the last argument.
+    pub input_file: Option<&'static str>,
 }
 
 /// Something that a user could do differently.
@@ -148,8 +188,26 @@ macro_rules! workloads {
     };
 }
 
-workloads!(Custom custom);
+workloads!(X3d2 x3d2, Custom custom);
 
 fn unknown(name: &str) -> InputError {
     InputError::unknown("workload", name, Workload::NAMES.iter().copied()).at_key("workload")
+}
+
+/// Refuses a grid whose number of axes the code does not take.
+fn check_axes(grid: &Grid, axes: std::ops::RangeInclusive<usize>, code: &str) -> Result<(), InputError> {
+    if axes.contains(&grid.len()) {
+        return Ok(());
+    }
+    let (least, most) = axes.into_inner();
+    let wanted = if least == most { least.to_string() } else { format!("{least} to {most}") };
+    Err(InputError::new(format!("{code} takes {wanted} axes, not {}", grid.len())).at_key("grid"))
+}
+
+/// Refuses half precision, for a code that lacks it.
+fn check_not_half(run: &Run, code: &str) -> Result<(), InputError> {
+    match run.precision {
+        Precision::Half => Err(InputError::new(format!("{code} has no half precision")).at_key("precision")),
+        Precision::Single | Precision::Double => Ok(()),
+    }
 }

@@ -1,0 +1,112 @@
+//! Writes changed keys into a plan file.
+
+use serde_json::Value;
+use toml::de::{DeTable, DeValue};
+
+use super::edit::Edits;
+use crate::{InputError, Plan, plan::Keys};
+
+/// `text`, which holds the plan `held`, changed to hold `wanted`.
+pub(super) fn rewrite(text: &str, held: &Plan, wanted: &Plan) -> Result<String, InputError> {
+    let root = DeTable::parse(text).map_err(|error| InputError::new(error.message()))?.into_inner();
+    let mut file = File { text, edits: Edits::new(text) };
+    let (mut held_keys, wanted_keys) = (held.keys(), wanted.keys());
+    if !root.contains_key("gpus") {
+        // Left out, it follows the workload's keys, which may be about to change.
+        held_keys.insert("gpus".into(), wanted.workload.rules().ranks().unwrap_or(1).into());
+    }
+    file.update(&root, 0, &held_keys, &wanted_keys);
+    Ok(file.edits.finish())
+}
+
+struct File<'a> {
+    text: &'a str,
+    edits: Edits<'a>,
+}
+
+impl File<'_> {
+    /// Updates a table whose own keys stand on lines of their own, from `start` on.
+    fn update(&mut self, table: &DeTable, start: usize, held: &Keys, wanted: &Keys) {
+        let plain = table.values().filter(|value| self.entries(value.get_ref()).is_none());
+        let end = self.edits.next_line(plain.map(|value| value.span().end).max().unwrap_or(start));
+        let mut tables = Vec::new();
+        for key in wanted.keys().chain(held.keys().filter(|key| !wanted.contains_key(*key))) {
+            let new = wanted.get(key);
+            if new == held.get(key) {
+                continue;
+            }
+            let written = table.get_key_value(key.as_str());
+            let entries = written.and_then(|(_, value)| self.entries(value.get_ref()));
+            match (written, entries, new) {
+                (_, Some(entries), _) => tables.push((key, entries)),
+                (Some((_, old)), _, Some(new)) => self.edits.replace(old.span(), &inline(new)),
+                (Some((name, old)), _, None) => self.remove(name.span().start, old.span().end),
+                (None, _, Some(new)) if new.get(0).is_some_and(Value::is_object) => tables.push((key, Vec::new())),
+                (None, _, Some(new)) => self.edits.insert_lines(end, &format!("{key} = {}", inline(new))),
+                (None, _, None) => {}
+            }
+        }
+        let mut added = String::new();
+        for (key, entries) in tables {
+            self.update_entries(key, &entries, [held, wanted].map(|keys| objects(keys.get(key))), &mut added);
+        }
+        if !added.is_empty() {
+            self.edits.insert_lines(self.text.len(), added.trim_end());
+        }
+    }
+
+    /// Keeps the entries that stay, so that removing one does not move its comments onto the next.
+    fn update_entries(&mut self, key: &str, entries: &[Entry], [held, wanted]: [Vec<&Keys>; 2], added: &mut String) {
+        let mut spare = held.len().saturating_sub(wanted.len());
+        let mut wanted = wanted.into_iter().peekable();
+        for (&(header, table), held) in entries.iter().zip(held) {
+            match wanted.next_if(|&wanted| spare == 0 || wanted == held) {
+                Some(wanted) => self.update(table, header, held, wanted),
+                None => {
+                    spare = spare.saturating_sub(1);
+                    let end = table.values().map(|value| value.span().end).max().unwrap_or(header);
+                    self.edits.replace(self.edits.line_start(header)..self.edits.next_line(end), "");
+                }
+            }
+        }
+        for entry in wanted {
+            *added += &format!("\n[[{key}]]\n");
+            added.extend(entry.iter().map(|(key, value)| format!("{key} = {}\n", inline(value))));
+        }
+    }
+
+    /// Removes a key with its line, unless a comment stands on that.
+    fn remove(&mut self, start: usize, end: usize) {
+        let next = self.edits.next_line(end);
+        let span = if self.text[end..next].trim().is_empty() { self.edits.line_start(start)..next } else { start..end };
+        self.edits.replace(span, "");
+    }
+
+    /// The tables of a list that is written as `[[key]]` sections.
+    fn entries<'t, 'i>(&self, value: &'t DeValue<'i>) -> Option<Vec<Entry<'t, 'i>>> {
+        let entries = value.as_array().filter(|entries| !entries.is_empty())?.iter().map(|entry| {
+            let header = entry.span().start;
+            Some((header, entry.get_ref().as_table().filter(|_| self.text[header..].starts_with("[["))?))
+        });
+        entries.collect()
+    }
+}
+
+/// A `[[key]]` section: where its header is, and its keys.
+type Entry<'t, 'i> = (usize, &'t DeTable<'i>);
+
+fn objects(list: Option<&Value>) -> Vec<&Keys> {
+    list.and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_object).collect()
+}
+
+fn inline(value: &Value) -> String {
+    match value {
+        Value::Array(items) => format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", ")),
+        Value::Object(keys) => {
+            let keys = keys.iter().map(|(key, value)| format!("{key} = {}", inline(value)));
+            format!("{{ {} }}", keys.collect::<Vec<_>>().join(", "))
+        }
+        // JSON's numbers and strings are TOML's too, but for DEL, which TOML wants escaped.
+        _ => value.to_string().replace('\x7f', "\\u007f"),
+    }
+}

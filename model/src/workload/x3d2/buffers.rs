@@ -1,0 +1,182 @@
+//! What one x3d2 rank allocates.
+
+use super::{
+    CASES, Model, Output, Settings, Stretching, is_stretched,
+    layout::{Slabs, Walls},
+};
+use crate::{
+    Bytes, Demand, Span,
+    demand::{Allocator::Plain, Allocator::Symmetric, Handle, Job, Refusal, Size},
+    fft::{FftPlan, FftType, Shape, Transform},
+    plan::Run,
+};
+
+/// The allowance for a feature whose fields nobody has counted: one vector.
+const UNCOUNTED_FIELDS: u64 = 3;
+
+pub(super) fn job(settings: &Settings, slabs: &Slabs, run: &Run) -> Result<Job, Refusal> {
+    let mut job = Job::default();
+    let mut demand = Demand::new(vec![1, 1, slabs.gpus], slabs.local.to_vec());
+    let real = run.precision.real();
+    let [px, py, lz] = slabs.padded;
+
+    let (field, count) = (real * (px * py * lz), field_count(settings));
+    let item = demand.item("fields", "Fields", format!("{count} fields of {px} × {py} × {lz} padded points × {real}"));
+    demand.take(item, Plain, field, count);
+    if let Some(features) = uncounted(settings) {
+        let item = demand.item("uncounted", "Uncounted fields", format!("Up to {UNCOUNTED_FIELDS} more fields"));
+        demand.take(item, Plain, Size::Bounded(Span::new(Bytes::ZERO, Bytes::ZERO, field)), UNCOUNTED_FIELDS);
+        job.warnings
+            .push(format!("Nobody has counted the fields of {features}, so the range allows {UNCOUNTED_FIELDS} more."));
+    }
+
+    let plane = (px * py).max(px * lz).max(py * lz);
+    let item = demand.item("halo", "Halo buffers", format!("12 × (4 + 1) planes of {plane} points × {real}"));
+    demand.take(item, Plain, real * plane * 4, 12);
+    demand.take(item, Plain, real * plane, 12);
+
+    let points = slabs.local.iter().product::<u64>();
+    if settings.uses_fft() {
+        take_spectral(&mut demand, settings, slabs, run);
+    } else {
+        job.warnings.push("x3d2's CG Poisson solver is a stub: it takes no FFT memory, and solves nothing.".into());
+    }
+    take_staging(&mut demand, settings, points, run);
+    // Published whole runs are 30 to 48 MiB above the sum of the other terms.
+    let item = demand.item("kernels", "Kernels and coefficients", "The solver's code and its one-dimensional arrays");
+    demand.take(item, Plain, Size::Bounded(Span::mib(0, 24, 96)), 1);
+    if slabs.gpus > 1 {
+        demand.open(Handle::Mpi);
+    }
+    if settings.uses_fft() {
+        make_plans(&mut demand, slabs, run)?;
+    }
+
+    if settings.initstat.is_some_and(|step| step > 0) {
+        let arrays = 9 + u64::from(settings.writes(Output::Pressure)) + 2 * settings.n_species.unwrap_or(0);
+        let size = real * points * arrays;
+        job.notes
+            .push(format!("Statistics take no GPU memory, but {size} of host memory for each rank ({arrays} arrays)."));
+    }
+    job.ranks.push(demand);
+    Ok(job)
+}
+
+/// The high-water mark of the solver's pool: what it keeps, and the most that one step borrows.
+fn field_count(settings: &Settings) -> u64 {
+    let species = settings.n_species.unwrap_or(0);
+    let les = u64::from(settings.model == Some(Model::Smagorinsky));
+    let gradients = u64::from(settings.writes(Output::Vorticity)) + u64::from(settings.writes(Output::Qcriterion));
+    let kept = (3 + species) * (1 + settings.time_intg.unwrap_or_default().history())
+        + 3 * u64::from(!matches!(settings.case(), "tgv" | "generic" | "abl"))
+        + u64::from(settings.ibm_on == Some(true))
+        + 2 * u64::from(settings.writes(Output::Pressure))
+        + gradients
+        + 2 * les
+        + 2 * u64::from(settings.turbines() == 2);
+    let transport = 11 + species - 3 * u64::from(settings.lowmem_transeq == Some(true));
+    kept + transport.max(11 * gradients.min(1)).max((16 + species) * les)
+}
+
+fn uncounted(settings: &Settings) -> Option<String> {
+    let case = settings.case();
+    let mut features = Vec::new();
+    if !CASES.contains(&case) {
+        features.push(format!("the flow case `{case}` (planned like `cylinder`)"));
+    }
+    if settings.turbines() == 1 {
+        features.push("actuator lines".into());
+    }
+    features.extend(settings.options.iter().flatten().cloned());
+    (!features.is_empty()).then(|| features.join(", "))
+}
+
+/// The Poisson solver's own arrays.
+fn take_spectral(demand: &mut Demand, settings: &Settings, slabs: &Slabs, run: &Run) {
+    let (real, complex) = (run.precision.real(), run.precision.complex());
+    let [s1, s2, s3] = slabs.spectrum();
+    let [cx, cy, cz] = slabs.cells;
+    let spectrum = complex * (s1 * s2 * s3);
+    let item = demand.item("spectral", "Wavenumber table", format!("{s1} × {s2} × {s3} modes × {complex}"));
+    demand.take(item, Plain, spectrum, 1);
+
+    let is_split = slabs.gpus > 1;
+    let has_matrices = slabs.walls == Walls::Y && is_stretched(settings.stretching);
+    // The stretched solve needs all of y on one rank, so it splits z instead.
+    let planes = cz / slabs.gpus;
+    let (cells, mirror_plane) = (real * (cx * cy * planes), complex * (s1 * s3));
+    let (formula, buffers): (_, &[_]) = match (slabs.walls, is_split) {
+        (Walls::Y, true) if has_matrices => {
+            ("3 slabs of the spectrum, split along z", &[(complex * (s1 * cy * planes), 3)])
+        }
+        (Walls::X | Walls::Y, true) => ("2 slabs and 2 planes of the spectrum", &[(spectrum, 2), (mirror_plane, 2)]),
+        (Walls::Xy, true) => (
+            "2 slabs and 2 planes of the spectrum, and 2 all-to-all buffers of cells",
+            &[(spectrum, 2), (mirror_plane, 2), (cells, 2)],
+        ),
+        (Walls::Xy, false) => ("The spectrum and a transposed copy of the cells", &[(spectrum, 1), (cells, 1)]),
+        _ => ("None for these boundaries on this many GPUs", &[]),
+    };
+    let item = demand.item("extras", "Mirror and transpose buffers", formula);
+    for &(size, count) in buffers {
+        demand.take(item, Plain, size, count);
+    }
+
+    let label = "Stretching matrices";
+    if !has_matrices {
+        demand.item("stretch", label, "Only a stretched channel has them");
+        return;
+    }
+    // Real and imaginary parts, with a spare copy. Symmetric stretching keeps odd and even modes apart.
+    let copies = if settings.lowmem_fft == Some(true) { 2 } else { 4 };
+    let (count, rows) =
+        if settings.stretching == Some(Stretching::Bottom) { (copies, cy) } else { (2 * copies, cy / 2) };
+    let item = demand.item("stretch", label, format!("{count} × 5 diagonals × {s1} × {rows} × {planes} × {real}"));
+    demand.take(item, Plain, real * (s1 * rows * planes) * 5, count);
+}
+
+fn take_staging(demand: &mut Demand, settings: &Settings, points: u64, run: &Run) {
+    let size = settings.staged(run.precision).map_or(Bytes::ZERO, |width| width.real() * points);
+    let size = match settings.gpu_aware_io {
+        Some(false) => Size::Exact(Bytes::ZERO),
+        None if size > Bytes::ZERO => {
+            Size::Unsaid { key: "gpu_aware_io".into(), span: Span::new(Bytes::ZERO, Bytes::ZERO, size) }
+        }
+        _ => Size::Exact(size),
+    };
+    let formula = "One unpadded field, if GPU-aware ADIOS2 writes checkpoints or unstrided snapshots";
+    let item = demand.item("io_staging", "Output staging", formula);
+    demand.take(item, Plain, size, 1);
+}
+
+/// The forward and backward plans. They come last, so that both libraries' paths share what is before.
+fn make_plans(demand: &mut Demand, slabs: &Slabs, run: &Run) -> Result<(), Refusal> {
+    let shape = |transform| {
+        Shape::new(&slabs.transform(), 1, FftType::new(transform, run.precision))
+            .map_err(|error| Refusal::new("fft_shape", error.message))
+    };
+    let shapes = [shape(Transform::RealForward)?, shape(Transform::RealBackward)?];
+    let [n0, n1, n2] = slabs.transform();
+    let work =
+        demand.item("fft_work", "FFT work areas", format!("A forward and a backward plan of {n0} × {n1} × {n2}"));
+    let plan_plain = |demand: &mut Demand| shapes.map(|shape| demand.plan_with_work_area(work, FftPlan::Cufft(shape)));
+    if slabs.walls == Walls::Xy && slabs.gpus == 1 {
+        plan_plain(demand);
+        return Ok(());
+    }
+    let formula = "cuFFTMp's in-place slab of the spectrum; without cuFFTMp, an input and an output array";
+    let data = demand.item("fft_data", "FFT data", formula);
+    if slabs.gpus == 1 {
+        let mut fallback = Demand { events: demand.events.clone(), ..Demand::default() };
+        plan_plain(&mut fallback);
+        fallback.take(data, Plain, shapes[0].spectrum(), 1);
+        fallback.take(data, Plain, run.precision.real() * shapes[0].points(), 1);
+        demand.without_cufftmp = Some(fallback.events);
+    }
+    let plans = shapes.map(|shape| FftPlan::Cufftmp(shape, run.gpus));
+    for plan in plans {
+        demand.plan_with_work_area(work, plan);
+    }
+    demand.take(data, Symmetric, plans[0].slab(), 1);
+    Ok(())
+}
