@@ -1,0 +1,102 @@
+use gridroom_model::{Plan, input};
+use proptest::prelude::*;
+
+use crate::{seeded, with};
+
+const CHANNEL: &str = include_str!("../../examples/x3d2-channel.x3d");
+const TERSE: &str = "&domain_settings flow_case_name='tgv' dims_global=3*256 nproc_dir=3*1 BC_x=2*'periodic'
+BC_y=2*'periodic' BC_z=2*'periodic'/ &solver_params time_intg='AB3'/";
+const PLAN: &str = "# My code\nworkload = 'custom'\ngrid = '512^3' # cells\nmargin = 10\n
+# Velocity\n[[array]]\nname = 'u'\nkind = 'real'\n\n[[array]]\nname = 'p' # pressure\nkind = 'real'\n";
+
+fn rewritten(text: &str, keys: &str) -> input::Rewritten {
+    input::rewrite(text, &with(&input::read(text).unwrap().plan, keys)).unwrap()
+}
+
+#[test]
+fn a_namelist_changes_only_where_it_must() {
+    for (keys, from, to) in [
+        ("grid=640x257x384", "640, 385, 384", "640, 257, 384"),
+        ("gpus=4", "1, 1, 1", "1, 1, 4"),
+        ("time_intg=AB3", "'RK3'", "'AB3'"),
+        ("stretching=", "'top-bottom'", "'uniform'"),
+        ("lowmem_fft=true", "&solver_params\n", "&solver_params\n  lowmem_fft = T\n"),
+        ("output_fields=vorticity", "'pressure', 'vorticity'", "'vorticity'"),
+        ("output_fields=", "'pressure', 'vorticity'", "''"),
+        ("model=smagorinsky", "'vorticity'\n/\n", "'vorticity'\n/\n\n&les_params\n  model = 'smagorinsky'\n/\n"),
+    ] {
+        let wanted = CHANNEL.replacen(from, to, 1);
+        assert_eq!(rewritten(CHANNEL, keys), input::Rewritten { text: wanted.clone(), unheld: Vec::new() });
+        let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        assert_eq!(rewritten(&windows(CHANNEL), keys).text, windows(&wanted));
+    }
+}
+
+#[test]
+fn keys_that_a_namelist_cannot_hold_are_listed() {
+    let result = rewritten(CHANNEL, "precision=single nccl=false gpu_aware_io=false");
+    assert_eq!((result.text.as_str(), result.unheld.join(" ")), (CHANNEL, "precision nccl gpu_aware_io".into()));
+}
+
+#[test]
+fn a_plan_file_changes_only_where_it_must() {
+    for (keys, from, to) in [
+        ("grid=64x64", "'512^3'", "[64, 64]"),
+        ("gpus=4", "margin = 10\n", "margin = 10\ngpus = 4\n"),
+        ("margin=", "margin = 10\n", ""),
+        ("array.u.count=3", "kind = 'real'\n", "kind = 'real'\ncount = 3\n"),
+        ("array.p.kind=complex", "pressure\nkind = 'real'", "pressure\nkind = \"complex\""),
+    ] {
+        assert_eq!(rewritten(PLAN, keys), input::Rewritten { text: PLAN.replacen(from, to, 1), unheld: Vec::new() });
+    }
+}
+
+#[test]
+fn entries_come_and_go_in_a_plan_file() {
+    let first = "[[array]]\nname = 'u'\nkind = 'real'\n";
+    let inline = "workload = 'custom'\ngrid = [8, 8]\narray = [{ name = 'w', kind = 'real' }]";
+    let texts = [PLAN, &PLAN.replace(first, ""), &format!("{PLAN}[[fft]]\ntransform = 'r2c'"), inline];
+    for (from, to) in texts.iter().flat_map(|from| texts.map(|to| (from, to))) {
+        let wanted = Plan::from_toml(to).unwrap();
+        assert_eq!(Plan::from_toml(&input::rewrite(from, &wanted).unwrap().text), Ok(wanted));
+    }
+    assert_eq!(input::rewrite(PLAN, &Plan::from_toml(texts[1]).unwrap()).unwrap().text, texts[1]);
+}
+
+#[test]
+fn a_plan_for_another_code_is_refused() {
+    assert!(input::rewrite(CHANNEL, &Plan::from_toml(PLAN).unwrap()).unwrap_err().message.contains("is for x3d2"));
+}
+
+const CHANGES: &[&str] = &[
+    "grid=128x257x256",
+    "gpus=8",
+    "time_intg=RK4",
+    "BC_y=dirichlet,neumann",
+    "stretching=bottom",
+    "stretching_z=centred",
+    "n_species=3",
+    "ibm_on=true",
+    "model=smagorinsky",
+    "snapshot_freq=7",
+    "output_stride=1,2,1",
+    "initstat=4",
+    "output_fields=qcriterion,pressure,ibm",
+    "options=spatial_filter,read_planes",
+    "flow_case_name=it's",
+];
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_rewritten_file_holds_every_change(
+        text in prop::sample::select(&[CHANNEL, TERSE, include_str!("../../examples/x3d2-channel.toml")][..]),
+        changes in prop::sample::subsequence(CHANGES, 0..=CHANGES.len()),
+    ) {
+        let result = rewritten(text, &changes.join(" "));
+        prop_assert_eq!(result.unheld, [""; 0]);
+        let comments = |text: &str| text.matches(['!', '#']).count();
+        prop_assert_eq!(comments(&result.text), comments(text));
+    }
+}

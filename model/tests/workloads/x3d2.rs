@@ -1,0 +1,114 @@
+use gridroom_model::{Bytes, Evidence, Verdict, demand::Event, estimate::Doubt, fft::FftPlan, input};
+
+use crate::{assert_says, estimate, job, numbers, plan, refusal, requested, rows, with};
+
+#[test]
+fn every_term_equals_the_solvers_to_the_byte() {
+    let cases = rows(include_str!("fixtures/x3d2-cases.jsonl"));
+    assert_eq!(cases.len(), 32);
+    for case in cases {
+        let name = &case["name"];
+        let read = input::read(case["input"].as_str().unwrap()).unwrap().plan;
+        let plan = with(&read, &format!("precision={} gpu_aware_io={}", case["precision"], case["gpu_aware_io"]));
+        assert_eq!(refusal(&plan), case["reason"].as_str(), "{name}");
+        let estimate = estimate(&plan);
+        if case["reason"].is_string() {
+            assert_eq!(estimate.verdict, Verdict::Unsupported, "{name}");
+            continue;
+        }
+        for id in ["fields", "halo", "spectral", "extras", "stretch", "io_staging"] {
+            assert_eq!(requested(&estimate, id), case[id], "{name} {id}");
+        }
+        assert_eq!(estimate.layout.local, numbers(&case["local_dims"]), "{name}");
+        let shapes: Vec<_> = job(&plan).ranks[0].plans().map(|plan| plan.shape().n().to_vec()).collect();
+        assert_eq!(shapes, vec![numbers(&case["plan_dims"]); 2], "{name}");
+    }
+}
+
+#[test]
+fn field_counts_equal_the_real_solvers() {
+    let runs: Vec<_> = include_str!("fixtures/x3d2-peak-fields.csv").lines().skip(1).collect();
+    assert_eq!(runs.len(), 294);
+    for run in runs {
+        let [case, integrator, species, lowmem, outputs, stats, ibm, peak] = run.split(',').collect::<Vec<_>>()[..]
+        else {
+            panic!("{run}")
+        };
+        let keys = format!(
+            "flow_case_name={case} time_intg={integrator} n_species={species} lowmem_transeq={lowmem} snapshot_freq=1 \
+             output_fields={} initstat={stats} ibm_on={ibm}",
+            outputs.replace('+', ",")
+        );
+        let fields = requested(&estimate(&plan("x3d2", &keys)), "fields");
+        assert_eq!(fields, peak.parse::<u64>().unwrap() * 64 * 64 * 64 * 8, "{run}");
+    }
+}
+
+#[test]
+fn a_split_that_disagrees_with_the_launch_becomes_slabs() {
+    let file = plan("x3d2", "grid=256^3 nproc_dir=1,4,4 gpus=");
+    assert_eq!((file.run.gpus, refusal(&file)), (16, Some("layout_not_z_only")));
+    let estimate = estimate(&with(&file, "gpus=32"));
+    assert_eq!(estimate.layout.process_grid, [1, 1, 32]);
+    assert_says(&estimate.warnings, &["will switch to 1, 1, 32"]);
+    assert_says(&estimate.warnings, &["8 planes a rank", "too thin"]);
+}
+
+#[test]
+fn slabs_are_thin_up_to_38_planes() {
+    assert_says(&job(&plan("x3d2", "grid=64x64x76 gpus=2")).warnings, &["38 planes"]);
+    assert_eq!(job(&plan("x3d2", "grid=64x64x78 gpus=2")).warnings, [""; 0]);
+}
+
+#[test]
+fn the_32_bit_limit_is_named_whatever_the_memory() {
+    let estimate = estimate(&plan("x3d2", "grid=2048x1024x1024 capacity=4TiB"));
+    assert_eq!(estimate.verdict, Verdict::Unsupported);
+    assert!(estimate.reason.unwrap().contains("32-bit"));
+    assert_eq!(refusal(&plan("x3d2", "grid=2048x1024x1023")), None);
+    assert_says(&job(&plan("x3d2", "grid=2048x1024x1024 gpus=2")).warnings, &["enstrophy"]);
+}
+
+#[test]
+fn what_the_solver_stops_on_or_nobody_knows_is_refused() {
+    for (keys, rule) in [
+        ("BC_x=dirichlet BC_y=neumann BC_z=neumann", "bc_unknown"),
+        ("stretching_x=centred", "stretching_unsupported"),
+        ("grid=65x1025x64 BC_x=dirichlet", "kernel_thread_limit"),
+        ("grid=65x66x64 BC_x=dirichlet BC_y=dirichlet gpus=2", "y_cells_not_divisible"),
+        ("grid=64x1x64 BC_y=dirichlet", "no_cells"),
+    ] {
+        assert_eq!(refusal(&plan("x3d2", keys)), Some(rule), "{keys}");
+    }
+}
+
+#[test]
+fn uncounted_features_widen_the_range_and_say_so() {
+    for keys in ["flow_case_name=foil", "flow_case_name=wind_turbine iturbine=1", "options=spatial_filter"] {
+        let estimate = estimate(&plan("x3d2", keys));
+        assert_eq!(estimate.line("uncounted").unwrap().high, Bytes::mib(6), "{keys}");
+        assert_says(&estimate.warnings, &["Nobody has counted"]);
+    }
+}
+
+#[test]
+fn staging_is_a_range_until_the_build_is_known() {
+    let unsaid = plan("x3d2", "grid=512^3 checkpoint_freq=10");
+    let line = estimate(&unsaid).line("io_staging").cloned().unwrap();
+    assert_eq!((line.bytes, line.high, line.evidence), (Bytes::ZERO, Bytes::mib(1024), Evidence::Bounded));
+    let said = estimate(&with(&unsaid, "gpu_aware_io=false"));
+    assert_eq!(said.line("io_staging").unwrap().high, Bytes::ZERO);
+    assert_ne!(said.narrow, Some(Doubt::Key("gpu_aware_io".into())));
+}
+
+#[test]
+fn only_one_gpu_can_fall_back_to_plain_cufft() {
+    let fallback = job(&plan("x3d2", "")).ranks.remove(0).without_cufftmp.unwrap();
+    assert_eq!(fallback.iter().filter(|event| matches!(event, Event::Plan(FftPlan::Cufft(_)))).count(), 2);
+    assert_eq!(job(&plan("x3d2", "gpus=2")).ranks[0].without_cufftmp, None);
+}
+
+#[test]
+fn statistics_are_noted_as_host_memory() {
+    assert_says(&job(&plan("x3d2", "initstat=1 n_species=2")).notes, &["26 MiB of host memory"]);
+}
