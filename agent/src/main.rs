@@ -7,6 +7,7 @@ mod devices;
 mod hub;
 mod node;
 mod page;
+mod rate;
 mod uplink;
 
 fn main() -> std::process::ExitCode {

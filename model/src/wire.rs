@@ -25,7 +25,7 @@ pub mod route {
 
     /// GET: the [`super::Index`]. A static export holds it as a file.
     pub const INDEX: &str = "hub.json";
-    /// GET: the [`super::Nodes`]. A static export may hold it as a file.
+    /// GET: the [`super::Nodes`]. A static export holds it as a file.
     pub const NODES: &str = "nodes.json";
     /// WebSocket: [`super::FromPage`] and [`super::ToPage`].
     pub const LIVE: &str = "api/v1/live";
@@ -149,6 +149,7 @@ impl Nodes {
     /// Brings the list up to date.
     pub fn apply(&mut self, change: &Change) {
         upsert(&mut self.nodes, &change.nodes, |a, b| (&a.cluster, &a.name) == (&b.cluster, &b.name));
+        self.nodes.retain(|node| !node.agents.is_empty() || !node.history.is_empty());
     }
 }
 
@@ -253,7 +254,7 @@ pub enum ToPage {
 pub struct Change {
     /// New profiles, and those whose listing changed.
     pub profiles: Vec<Listing>,
-    /// New nodes, and those that changed.
+    /// New nodes, and those that changed. One with no agents and no history is gone.
     pub nodes: Vec<Node>,
     /// All offers, if any changed.
     pub offers: Option<Vec<Offer>>,
@@ -341,6 +342,11 @@ impl MeasureRequest {
     /// Whether an agent with this card and release can answer.
     pub fn suits(&self, card: &str, cufft: CufftVersion) -> bool {
         self.card == card && self.cufft.is_none_or(|wanted| wanted == cufft)
+    }
+
+    /// Whether `readings` are from such a card and release.
+    pub fn is_answered_by(&self, readings: &Readings) -> bool {
+        readings.libraries.iter().any(|library| self.suits(&readings.card, library.cufft))
     }
 
     /// Checks its bounds. The hub and the agent both do.

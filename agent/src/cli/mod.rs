@@ -1,10 +1,14 @@
 //! The command line: its commands and exit statuses.
 
+mod admin;
+mod admin_token;
 mod cards;
 mod estimate;
 mod fft;
 mod options;
+mod serve;
 mod table;
+mod upload;
 
 use std::{io, process::ExitCode};
 
@@ -31,6 +35,14 @@ enum Command {
     Fft(fft::Args),
     /// List the cards that can be planned for
     Cards(cards::Args),
+    /// Send profile files to a hub
+    Upload(upload::Args),
+    /// Serve the planner's page, and collect the profiles that nodes send
+    Serve(serve::Args),
+    /// Make, list and revoke the tokens of the hub on this machine
+    Token(admin_token::Args),
+    /// Look after the hub on this machine: list, retract, back up and export its profiles
+    Admin(admin::Args),
 }
 
 /// How a command ends.
@@ -58,6 +70,10 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Estimate(args) => return estimate::run(&args),
         Command::Fft(args) => fft::run(&args),
         Command::Cards(args) => cards::run(&args),
+        Command::Upload(args) => upload::run(&args),
+        Command::Serve(args) => serve::run(args),
+        Command::Token(args) => admin_token::run(&args),
+        Command::Admin(args) => admin::run(&args),
     }?;
     Ok(Status::Done)
 }

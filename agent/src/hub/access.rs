@@ -1,0 +1,74 @@
+//! Who may do what.
+
+use std::net::IpAddr;
+
+use gridroom_model::wire::{Code, Refusal};
+use reqwest::Url;
+use warp::http::{HeaderMap, HeaderName, header};
+
+use super::{
+    state::Hub,
+    store::{Right, Token},
+};
+
+pub fn header(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+/// The secret in a request's `Authorization` header.
+pub fn bearer(headers: &HeaderMap) -> Option<String> {
+    let (scheme, secret) = header(headers, header::AUTHORIZATION)?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.to_owned())
+}
+
+pub fn revoked() -> Refusal {
+    Refusal::new(Code::Unauthorized, "this token has been revoked; ask the hub's administrator for a new one")
+}
+
+impl Hub {
+    /// The token with this secret, if it has the right.
+    pub async fn authorize(&self, secret: Option<String>, right: Right) -> Result<Token, Refusal> {
+        let remedy = format!("the hub's administrator makes one with `gridroom token new --allow {right}`");
+        let refusal = |code, fault: &str| Refusal::new(code, format!("{fault}; {remedy}"));
+        let secret = secret.ok_or_else(|| refusal(Code::Unauthorized, &format!("a token is needed to {right}")))?;
+        let token = self.read(move |store| store.token(secret.trim())).await?;
+        let token = token.ok_or_else(|| refusal(Code::Unauthorized, "this hub does not know this token"))?;
+        if token.revoked_at.is_some() {
+            return Err(revoked());
+        }
+        if !token.rights.contains(&right) {
+            return Err(refusal(Code::Forbidden, &format!("the token `{}` may not {right}", token.name)));
+        }
+        Ok(token)
+    }
+
+    /// The reader's token, where reading needs one.
+    pub async fn authorize_reading(&self, secret: Option<String>) -> Result<Option<Token>, Refusal> {
+        if self.settings.private { self.authorize(secret, Right::Read).await.map(Some) } else { Ok(None) }
+    }
+
+    /// Refuses what another site's page makes a browser send.
+    pub fn check_site(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        let public = self.settings.public_url.as_ref();
+        let host = header(headers, header::HOST).unwrap_or_default();
+        let refusal = |what, name| {
+            let remedy = "if that is the hub's address, start it with --public-url";
+            Err(Refusal::new(Code::Forbidden, format!("the {what} `{name}` is not this hub's; {remedy}")))
+        };
+        // A stranger's site can point its own name at loopback, and would then pass the test of origins.
+        if self.is_local && !host.is_empty() {
+            let address = Url::parse(&format!("http://{host}")).ok();
+            let name = address.as_ref().and_then(Url::host_str).unwrap_or_default();
+            let is_number = name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
+            if !(is_number || name == "localhost" || public.and_then(Url::host_str) == Some(name)) {
+                return refusal("host", host);
+            }
+        }
+        let Some(origin) = header(headers, header::ORIGIN) else { return Ok(()) };
+        let is_own = origin.split_once("://").is_some_and(|(_, authority)| authority.eq_ignore_ascii_case(host));
+        if is_own || public.is_some_and(|url| url.origin().ascii_serialization() == origin) {
+            return Ok(());
+        }
+        refusal("origin", origin)
+    }
+}

@@ -1,0 +1,221 @@
+//! Answers HTTP requests. `docs/protocol.md` lists the routes.
+
+use std::{
+    collections::HashMap,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
+
+use futures_util::{Stream, StreamExt, TryStreamExt, stream::BoxStream};
+use gridroom_model::{
+    Link,
+    limits::{self, Limit},
+    profile::ProfileId,
+    wire::{self, Code, LongLink, Refusal, ShortLink, route},
+};
+use hyper::{body::Bytes, upgrade::OnUpgrade};
+use serde::{Serialize, de::DeserializeOwned};
+use warp::{
+    Buf, Filter,
+    filters::{BoxedFilter, path::FullPath},
+    http::{self, HeaderMap, HeaderValue, Method, StatusCode, header, response::Builder},
+};
+
+use super::{access, agents, metrics, pages, socket, state::Hub, store::Right, uploads};
+use crate::page;
+
+const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; \
+                      img-src 'self' data: blob:; connect-src 'self'; worker-src 'self'; base-uri 'none'; \
+                      form-action 'none'; frame-ancestors 'none'";
+const JSON: &str = "application/json";
+const TEXT: &str = "text/plain; charset=utf-8";
+const BODY_TIME: Duration = Duration::from_secs(20);
+/// It must fit in a `Location` header that a proxy will pass on.
+const SHORTENED_CHARACTERS: Limit = Limit { name: "the length of a link to shorten", most: 3500 };
+
+type Response = http::Response<Bytes>;
+type Body = BoxStream<'static, Result<Bytes, warp::Error>>;
+
+struct Request {
+    method: Method,
+    path: FullPath,
+    headers: HeaderMap,
+    upgrade: Option<OnUpgrade>,
+    body: Body,
+}
+
+/// One filter takes every request, so that each refusal has the protocol's form and not warp's.
+pub fn filter(hub: Arc<Hub>) -> BoxedFilter<(Response,)> {
+    warp::method()
+        .and(warp::path::full())
+        .and(warp::header::headers_cloned())
+        .and(warp::ext::optional())
+        .and(warp::body::stream().map(boxed))
+        .then(move |method, path, headers, upgrade, body| {
+            respond(Arc::clone(&hub), Request { method, path, headers, upgrade, body })
+        })
+        .boxed()
+}
+
+fn boxed(body: impl Stream<Item = Result<impl Buf, warp::Error>> + Send + 'static) -> Body {
+    body.map_ok(|mut chunk| chunk.copy_to_bytes(chunk.remaining())).boxed()
+}
+
+async fn respond(hub: Arc<Hub>, request: Request) -> Response {
+    let mut response = dispatch(&hub, request).await.unwrap_or_else(|refusal| {
+        if refusal.code != Code::NotFound {
+            hub.counters.refuse(&refusal);
+        }
+        refused(&refusal)
+    });
+    for (name, value) in [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "no-referrer"),
+        (header::CACHE_CONTROL, "no-cache"),
+    ] {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
+
+async fn dispatch(hub: &Arc<Hub>, request: Request) -> Result<Response, Refusal> {
+    let Request { method, path, headers, upgrade, body } = request;
+    hub.check_site(&headers)?;
+    let (path, secret) = (path.as_str().trim_start_matches('/'), access::bearer(&headers));
+    let shared = Arc::clone(hub);
+    let handshake = match (method, path) {
+        (Method::GET, route::LIVE) => {
+            socket::accept(hub, &headers, upgrade, wire::MESSAGE_BYTES, |socket| pages::serve(shared, socket))
+        }
+        (Method::GET, route::UPLOAD) => {
+            let token = hub.authorize(secret, Right::Upload).await?;
+            socket::accept(hub, &headers, upgrade, limits::PROFILE_BYTES, |socket| {
+                uploads::serve(shared, socket, token)
+            })
+        }
+        (Method::GET, route::AGENT) => {
+            let token = hub.authorize(secret, Right::Upload).await?;
+            socket::accept(hub, &headers, upgrade, wire::MESSAGE_BYTES, |socket| agents::serve(shared, socket, token))
+        }
+        (Method::POST, route::MEASURE) => {
+            let token = hub.authorize(secret, Right::Measure).await?;
+            return Ok(json(&agents::measure(hub, read_body(body).await?, &token).await?));
+        }
+        (Method::POST, route::LINKS) => {
+            hub.authorize_reading(secret).await?;
+            return Ok(json(&shorten(hub, read_body(body).await?).await?));
+        }
+        (Method::GET | Method::HEAD, _) => return get(hub, path, &headers, secret).await,
+        _ => return Err(no_route(path)),
+    };
+    Ok(build(handshake?, ""))
+}
+
+async fn get(hub: &Hub, path: &str, headers: &HeaderMap, secret: Option<String>) -> Result<Response, Refusal> {
+    if let Some(name) = path.strip_prefix("profiles/") {
+        hub.authorize_reading(secret).await?;
+        let id: ProfileId = name.strip_suffix(".json").and_then(|id| id.parse().ok()).ok_or_else(|| no_route(path))?;
+        let file = hub.read(move |store| store.profile_file(&id)).await?;
+        return Ok(content(JSON, file.ok_or_else(|| Refusal::new(Code::NotFound, "this hub has no such profile"))?));
+    }
+    if let Some(code) = path.strip_prefix("s/").map(str::to_owned) {
+        let fragment = hub.read(move |store| store.fragment(&code)).await?;
+        let fragment = fragment.ok_or_else(|| Refusal::new(Code::NotFound, "this hub has no such short link"))?;
+        return Ok(build(
+            Builder::new().status(StatusCode::FOUND).header(header::LOCATION, format!("../#{fragment}")),
+            "",
+        ));
+    }
+    match path {
+        route::INDEX => hub.authorize_reading(secret).await.map(|_| json(&hub.index())),
+        route::NODES => hub.authorize_reading(secret).await.map(|_| content(JSON, hub.nodes_json())),
+        "metrics" => {
+            hub.authorize_reading(secret).await.map(|_| content("text/plain; version=0.0.4", metrics::render(hub)))
+        }
+        "healthz" => hub.read(|store| store.fragment("")).await.map(|_| content(TEXT, "ok\n")),
+        "" if page::assets().is_empty() => Ok(content(TEXT, format!("{}\n", page::HOW_TO_GET))),
+        "" => asset("index.html", headers),
+        _ => asset(path, headers),
+    }
+}
+
+fn asset(path: &str, headers: &HeaderMap) -> Result<Response, Refusal> {
+    static TAGGED: LazyLock<HashMap<&str, (&page::Asset, String)>> = LazyLock::new(|| {
+        let tag = |bytes| format!("\"{:x}\"", BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes));
+        page::assets().iter().map(|asset| (asset.path, (asset, tag(asset.bytes)))).collect()
+    });
+    let (asset, tag) = TAGGED.get(path).ok_or_else(|| no_route(path))?;
+    let response = Builder::new().header(header::ETAG, tag);
+    // A proxy that compresses marks the tag as weak, so it may come back with a prefix.
+    if access::header(headers, header::IF_NONE_MATCH).is_some_and(|held| held.contains(tag)) {
+        return Ok(build(response.status(StatusCode::NOT_MODIFIED), ""));
+    }
+    Ok(build(response.header(header::CONTENT_TYPE, asset.content_type), asset.bytes))
+}
+
+async fn shorten(hub: &Arc<Hub>, link: LongLink) -> Result<ShortLink, Refusal> {
+    if !hub.settings.short_links {
+        return Err(Refusal::new(Code::NotFound, "this hub makes no short links; --short-links turns them on"));
+    }
+    hub.admit_link()?;
+    // Written afresh, so that nothing but a plan is ever stored or redirected to.
+    let fragment = Link::parse(&link.fragment)?.fragment();
+    SHORTENED_CHARACTERS.check(fragment.len() as u64)?;
+    let code = hub.write(move |store| store.shorten(&fragment)).await?;
+    Ok(ShortLink { path: format!("s/{code}") })
+}
+
+async fn read_body<T: DeserializeOwned>(mut body: Body) -> Result<T, Refusal> {
+    let cut_short = || Refusal::new(Code::Malformed, "the request's body did not arrive whole");
+    let read = async {
+        let mut bytes = Vec::new();
+        while let Some(chunk) = body.try_next().await.map_err(|_| cut_short())? {
+            bytes.extend_from_slice(&chunk);
+            if bytes.len() as u64 > wire::MESSAGE_BYTES.most {
+                return Err(socket::too_large(wire::MESSAGE_BYTES));
+            }
+        }
+        Ok(wire::read(&String::from_utf8_lossy(&bytes))?)
+    };
+    tokio::time::timeout(BODY_TIME, read).await.map_err(|_| cut_short())?
+}
+
+fn no_route(path: &str) -> Refusal {
+    let message = match path.starts_with("api/") && !path.starts_with("api/v1/") {
+        true => format!("this hub speaks version {} of the protocol; upgrade its gridroom", wire::VERSION),
+        false => "this hub has no such route".to_owned(),
+    };
+    Refusal::new(Code::NotFound, message)
+}
+
+fn refused(refusal: &Refusal) -> Response {
+    let mut response = json(refusal);
+    *response.status_mut() = match refusal.code {
+        Code::Malformed => StatusCode::BAD_REQUEST,
+        Code::Unauthorized => StatusCode::UNAUTHORIZED,
+        Code::Forbidden => StatusCode::FORBIDDEN,
+        Code::NotFound => StatusCode::NOT_FOUND,
+        Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        Code::RateLimited => StatusCode::TOO_MANY_REQUESTS,
+        Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        Code::Failed => StatusCode::INTERNAL_SERVER_ERROR,
+    };
+    if refusal.code == Code::Unauthorized {
+        response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    response
+}
+
+fn json(value: &impl Serialize) -> Response {
+    content(JSON, wire::write(value))
+}
+
+fn content(kind: &'static str, body: impl Into<Bytes>) -> Response {
+    build(Builder::new().header(header::CONTENT_TYPE, kind), body)
+}
+
+fn build(response: Builder, body: impl Into<Bytes>) -> Response {
+    response.body(body.into()).expect("the hub writes only ASCII into headers")
+}
