@@ -4,6 +4,7 @@
 
 mod cli;
 mod devices;
+mod gpu;
 mod hub;
 mod node;
 mod page;

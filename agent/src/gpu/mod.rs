@@ -1,0 +1,11 @@
+//! CUDA, NVML and the FFT libraries, loaded at run time. This is the only module with `unsafe`.
+
+#![allow(unsafe_code)]
+
+pub mod cufft;
+pub mod driver;
+mod error;
+pub mod library;
+pub mod meter;
+
+pub use error::GpuError;
