@@ -1,1 +1,173 @@
-//! Job scripts.
+//! What to submit: a Slurm script, and what must be done outside the input file.
+
+use std::fmt::{self, Write};
+
+use crate::{Estimate, Plan, search::allocation, workload::Place};
+
+/// The node size of a script whose plan gives none. Most of the presets have it.
+const USUAL_NODE_SIZE: u32 = 4;
+
+/// What a script needs to know beyond the plan.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Script<'a> {
+    /// The executable, in place of the workload's usual one.
+    pub program: Option<&'a str>,
+    /// The name of the code's input file, in place of the usual one.
+    pub input_file: Option<&'a str>,
+    /// Whether to ask the allocated node first, and stop a job that cannot run there.
+    pub guard: bool,
+}
+
+/// Something that a plan needs and its code's input file cannot hold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Set a variable in the job. The script does.
+    Export {
+        /// The variable.
+        name: &'static str,
+        /// Its value.
+        value: String,
+    },
+    /// Build the code with this option.
+    Rebuild(String),
+    /// Change the program itself.
+    Edit {
+        /// The plan key.
+        key: &'static str,
+        /// Its new value. Empty for the default.
+        value: String,
+    },
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Export { name, value } => write!(f, "Set {name}={value} in the job."),
+            Self::Rebuild(option) => write!(f, "Rebuild with {option}."),
+            Self::Edit { key, value } if value.is_empty() => write!(f, "Leave `{key}` at its default in your source."),
+            Self::Edit { key, value } => write!(f, "Make `{key}` {value} in your source."),
+        }
+    }
+}
+
+/// What it takes, beside rewriting the input file, to run `to` where `from` was run.
+pub fn steps(from: &Plan, to: &Plan) -> Vec<Step> {
+    let old = from.keys();
+    let new = to.keys();
+    steps_for(to, |key| old.get(key) != new.get(key))
+}
+
+fn steps_for(plan: &Plan, is_wanted: impl Fn(&str) -> bool) -> Vec<Step> {
+    let (keys, rules) = (plan.keys(), plan.workload.rules());
+    let fields = plan.fields().filter(|field| field.key == "precision").chain(plan.workload.form());
+    let placed =
+        fields.filter(|field| is_wanted(field.key)).filter_map(|field| match rules.place(field.key, &plan.run) {
+            Place::InputFile => None,
+            Place::Build(option) => Some(Step::Rebuild(option)),
+            Place::Environment { name, value } => Some(Step::Export { name, value }),
+            Place::Source => {
+                let value = keys.get(field.key).map(|value| field.kind.write(value)).unwrap_or_default();
+                Some(Step::Edit { key: field.key, value })
+            }
+        });
+    let no_nccl = plan.run.nccl == Some(false) && is_wanted("nccl");
+    placed.chain(no_nccl.then(|| Step::Export { name: "NVSHMEM_DISABLE_NCCL", value: "1".into() })).collect()
+}
+
+impl Script<'_> {
+    /// The batch script that launches `plan`, whose estimate is `estimate`.
+    ///
+    /// Every rank sees all of its node's GPUs and ranks are placed in blocks, because the codes choose
+    /// their device as the rank modulo the visible devices.
+    pub fn slurm(&self, plan: &Plan, estimate: &Estimate) -> String {
+        let mut text = directives(plan);
+        let summary = format!("{} on {}", plan.workload.rules().grid(), allocation(plan));
+        comment(&mut text, &format!("{}, {summary}, {}.", plan.workload.label(), estimate.basis.card_name));
+        match &estimate.reason {
+            Some(reason) => comment(&mut text, &format!("{}. {reason}", estimate.verdict.label())),
+            None => {
+                let (total, capacity) = (estimate.total.expected(), estimate.capacity.low());
+                comment(&mut text, &format!("{}: {total} of {capacity} per GPU.", estimate.verdict.label()));
+            }
+        }
+        let keys = plan.keys();
+        let steps = steps_for(plan, |key| keys.contains_key(key));
+        for step in &steps {
+            if let Step::Rebuild(option) = step {
+                comment(&mut text, &format!("Needs a build with {option}."));
+            }
+        }
+        text += "\n# Load the modules that the code was built with here.\n";
+        for step in &steps {
+            if let Step::Export { name, value } = step {
+                let _ = writeln!(text, "export {name}={}", word(value));
+            }
+        }
+        if self.guard {
+            text += &guard(plan);
+        }
+        let launch = plan.workload.rules().launch();
+        let file = launch.input_file.map(|usual| path(self.input_file.unwrap_or(usual)));
+        let command = [path(self.program.unwrap_or(&launch.program))].into_iter();
+        let command = command.chain(launch.arguments.iter().map(|argument| word(argument))).chain(file);
+        text + &format!("\nsrun {}\n", command.collect::<Vec<_>>().join(" "))
+    }
+}
+
+fn directives(plan: &Plan) -> String {
+    let (ranks, cards) = (plan.run.gpus, plan.run.cards());
+    let node_size = plan.target.node_size().unwrap_or(USUAL_NODE_SIZE).max(1);
+    let nodes = cards.div_ceil(node_size);
+    let cards_per_node = cards.div_ceil(nodes.max(1));
+    let mut text = format!("#!/bin/bash\n#SBATCH --job-name={}\n#SBATCH --nodes={nodes}\n", job_name(plan));
+    let _ = writeln!(text, "#SBATCH --ntasks={ranks}");
+    // It caps the ranks on a node, so that no card gets more than the plan says.
+    let _ = writeln!(text, "#SBATCH --ntasks-per-node={}", (cards_per_node * plan.run.sharing()).min(ranks));
+    let _ = writeln!(text, "#SBATCH --gpus-per-node={cards_per_node}\n#SBATCH --distribution=block");
+    text += "# Add your site's --account, --partition and --time, here or on sbatch's command line.\n";
+    if plan.target.node_size().is_none() && cards > 1 {
+        comment(&mut text, &format!("The plan sets no `gpus_per_node`, so nodes of {node_size} GPUs are assumed."));
+    }
+    text + "\n"
+}
+
+/// sbatch has quoting rules of its own, so a name keeps only characters that need none.
+fn job_name(plan: &Plan) -> String {
+    let words = plan.run.title.as_deref().unwrap_or_default().split(|c: char| !c.is_alphanumeric());
+    let name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    if name.is_empty() { plan.workload.name().into() } else { name.chars().take(64).collect() }
+}
+
+fn guard(plan: &Plan) -> String {
+    let mut plan = plan.clone();
+    // The node is asked instead, and may not have this profile.
+    plan.target.profile = None;
+    if plan.workload.rules().ranks().is_some_and(|ranks| ranks != plan.run.gpus) {
+        plan.workload.rules_mut().set_ranks(plan.run.gpus);
+    }
+    // A quoted here-document expands nothing, and no line of a plan can be its delimiter.
+    format!(
+        "\n# Status 2 means that the run does not fit this node or cannot start. Nothing else stops the job.\n\
+         status=0\n\
+         gridroom estimate --probe - <<'END_OF_PLAN' || status=$?\n{}END_OF_PLAN\n\
+         if [ \"$status\" -eq 2 ]; then exit 2; fi\n",
+        plan.to_toml()
+    )
+}
+
+fn comment(text: &mut String, remark: &str) {
+    let _ = writeln!(text, "# {}", remark.replace(char::is_control, " "));
+}
+
+/// A file name as one word that no program takes for an option.
+fn path(name: &str) -> String {
+    word(&if name.starts_with('-') { format!("./{name}") } else { name.to_owned() })
+}
+
+/// Text as one word of a shell command.
+fn word(text: &str) -> String {
+    if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-+./,:".contains(c)) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

@@ -102,6 +102,7 @@ impl Search {
     }
 
     /// A grid within a few percent that saves more than its size explains: less padding, or less work area.
+    /// For a refused plan, the nearest that is accepted.
     fn nearby_grid(&self) -> Option<Advice> {
         let shape = Shape::new(self.launched_on(self.current.gpus()), Locks::default())?;
         let longest = shape.cells.iter().copied().max()?;
@@ -119,14 +120,18 @@ impl Search {
             (0..options[0].len()).map(|kind| options.iter().map(|lengths| lengths[kind]).collect()).collect();
 
         let points = self.current.grid().points();
-        // What a grid would take if it had the user's number of points; a larger one gets no credit.
-        let weight = |proposal: &Proposal| match proposal.is_supported() {
-            true => proposal.estimate.total.expected().scale(points, proposal.grid().points().min(points)),
-            false => Bytes::OVERFLOW,
+        let weight = |proposal: &Proposal| match (proposal.is_supported(), self.current.is_supported()) {
+            (false, _) => u64::MAX,
+            (true, false) => proposal.grid().points().abs_diff(points),
+            // What it would take with the user's number of points. A larger grid gets no credit.
+            (true, true) => {
+                proposal.estimate.total.expected().scale(points, proposal.grid().points().min(points)).get()
+            }
         };
+        let clearly_below = |weight: u64| weight - weight / 100;
         let mut tried = vec![shape.cells.clone()];
         let mut best = (shape.cells.clone(), None);
-        let mut to_beat = weight(&self.current).scale(99, 100);
+        let mut to_beat = clearly_below(weight(&self.current));
         // First all axes at once, since a refusal or a slow kernel may need them all mended, then each alone.
         let alone = shape.free.iter().map(std::slice::from_ref);
         for axes in [shape.free.as_slice()].into_iter().chain(alone) {
@@ -140,7 +145,7 @@ impl Search {
                 tried.push(cells.clone());
                 let proposal = shape.with(&cells).and_then(|plan| self.propose(plan));
                 if let Some(proposal) = proposal.filter(|proposal| weight(proposal) < to_beat) {
-                    to_beat = weight(&proposal).scale(99, 100);
+                    to_beat = clearly_below(weight(&proposal));
                     best = (cells, Some(proposal));
                 }
             }
