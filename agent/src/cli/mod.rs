@@ -5,6 +5,7 @@ mod admin_token;
 mod cards;
 mod estimate;
 mod fft;
+mod fit;
 mod options;
 mod serve;
 mod table;
@@ -31,6 +32,8 @@ const STATUSES: &str = "Exit status: 0 answered (for estimate: fits), 1 borderli
 enum Command {
     /// Say whether a run fits, and what takes the memory
     Estimate(estimate::Args),
+    /// Find the fewest GPUs, the largest grid and what to change; write the input file and a job script
+    Fit(fit::Args),
     /// Give the work area of one cuFFT plan, or of a list of them
     Fft(fft::Args),
     /// List the cards that can be planned for
@@ -68,6 +71,7 @@ impl From<Verdict> for Status {
 fn run(command: Command) -> anyhow::Result<Status> {
     match command {
         Command::Estimate(args) => return estimate::run(&args),
+        Command::Fit(args) => fit::run(&args),
         Command::Fft(args) => fft::run(&args),
         Command::Cards(args) => cards::run(&args),
         Command::Upload(args) => upload::run(&args),

@@ -65,6 +65,10 @@ pub struct PlanArgs {
 /// A plan with all that is needed to estimate it.
 pub struct Loaded {
     pub plan: Plan,
+    /// The plan before the options changed it.
+    pub unchanged: Plan,
+    /// The file that it came from, unless that was a link.
+    pub text: Option<String>,
     pub catalog: Catalog,
     pub readings: Option<Readings>,
     /// What reading the file or link gave cause to say.
@@ -118,7 +122,7 @@ impl PlanArgs {
         let source = self.source.to_string_lossy();
         let text =
             if Link::is_meant(&source) { source.to_string() } else { read_text(&self.source, limits::INPUT_BYTES)? };
-        let (plan, mut readings, warnings) = if Link::is_meant(&text) {
+        let (unchanged, mut readings, warnings) = if Link::is_meant(&text) {
             let opened = Link::parse(&text)?.open(&catalog)?;
             (opened.plan, opened.readings, Vec::from_iter(opened.correction))
         } else {
@@ -139,8 +143,9 @@ impl PlanArgs {
             ("capacity", self.capacity.clone()),
         ];
         let options = options.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
-        let plan = plan.with(options.chain(self.set.iter().cloned()))?;
-        Ok(Loaded { plan, catalog, readings, warnings, public_url: self.public_url.clone() })
+        let plan = unchanged.with(options.chain(self.set.iter().cloned()))?;
+        let text = Some(text).filter(|text| !Link::is_meant(text));
+        Ok(Loaded { plan, unchanged, text, catalog, readings, warnings, public_url: self.public_url.clone() })
     }
 }
 

@@ -1,0 +1,128 @@
+//! `gridroom fit`.
+
+mod files;
+mod json;
+mod text;
+
+use std::str::FromStr;
+
+use anyhow::Result;
+use gridroom_model::{
+    InputError, Plan,
+    search::{self, Advice, Fewest, Locks, Proposal, Search},
+    submit::{self, Step},
+};
+
+use super::{
+    options::{Loaded, PlanArgs},
+    print, print_json,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    plan: PlanArgs,
+    /// Keep these axes as they are in the search for the largest grid, counted from 1, like 2 or 1,3
+    #[arg(long, value_name = "AXES", value_delimiter = ',', value_parser = clap::value_parser!(u8).range(1..=4))]
+    lock: Vec<u8>,
+    /// Take the fewest GPUs, the largest grid or the Nth advice first, and answer for the result. Can be repeated
+    #[arg(long, value_name = "gpus|grid|N")]
+    apply: Vec<Choice>,
+    #[command(flatten)]
+    files: files::Args,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Print the plan's estimate as Markdown instead
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+}
+
+/// One of the answers, to be taken.
+#[derive(Clone, Copy)]
+enum Choice {
+    Gpus,
+    Grid,
+    /// From 0.
+    Advice(usize),
+}
+
+impl FromStr for Choice {
+    type Err = &'static str;
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "gpus" => Ok(Self::Gpus),
+            "grid" => Ok(Self::Grid),
+            _ => {
+                let index = text.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
+                index.map(Self::Advice).ok_or("give gpus, grid, or the number of a line of advice")
+            }
+        }
+    }
+}
+
+/// All that the command says of a plan.
+struct Answers {
+    current: Proposal,
+    fewest: Fewest,
+    largest: Option<Proposal>,
+    advice: Vec<Advice>,
+    alternatives: Vec<Advice>,
+    /// What the plan needs that differs from the file and that the file cannot hold.
+    steps: Vec<Step>,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let loaded = args.plan.load()?;
+    let locks = locks(&args.lock, &loaded.plan)?;
+    let mut search = start(&loaded, &loaded.plan)?;
+    for choice in &args.apply {
+        search = start(&loaded, &choice.take(&search, locks)?.plan)?;
+    }
+    let mut current = search.current().clone();
+    current.estimate.warnings.splice(..0, loaded.warnings.iter().cloned());
+    let steps = submit::steps(&loaded.unchanged, &current.plan);
+    if let Some(file) = args.files.save(&args.plan.source, &loaded, &current)? {
+        steps.iter().for_each(|step| anstream::eprintln!("{}", super::table::printable(&step.to_string())));
+        return print(&file);
+    }
+    if args.markdown {
+        let Proposal { plan, estimate } = &current;
+        return print(&search::markdown(plan, estimate, &loaded.link(plan, estimate)));
+    }
+    let fewest = search.fewest_gpus();
+    let (largest, advice, alternatives) = (search.largest_grid(locks), search.advice(&fewest), search.alternatives());
+    let answers = Answers { current, fewest, largest, advice, alternatives, steps };
+    if args.json { print_json(&json::report(&answers, &loaded)) } else { print(&text::render(&answers, &loaded)?) }
+}
+
+fn start(loaded: &Loaded, plan: &Plan) -> Result<Search, InputError> {
+    Search::new(plan, &loaded.catalog, loaded.readings.as_ref())
+}
+
+fn locks(numbers: &[u8], plan: &Plan) -> Result<Locks, InputError> {
+    let axes = plan.workload.rules().grid().len();
+    match numbers.iter().find(|&&number| usize::from(number) > axes) {
+        Some(number) => Err(InputError::new(format!("--lock {number}: the grid has only {axes} axes"))),
+        None => Ok([1, 2, 3, 4].map(|number| numbers.contains(&number))),
+    }
+}
+
+impl Choice {
+    fn take(self, search: &Search, locks: Locks) -> Result<Proposal, InputError> {
+        match self {
+            Self::Gpus => {
+                let fewest = search.fewest_gpus();
+                let obstacle = fewest.obstacle().unwrap_or_default();
+                fewest.certain.ok_or(format!("--apply gpus: {obstacle}"))
+            }
+            Self::Grid => search.largest_grid(locks).ok_or("--apply grid: no grid fits on these GPUs".into()),
+            Self::Advice(index) => {
+                let advice = search.advice(&search.fewest_gpus());
+                let missing = format!("--apply {}: the advice has only {} lines", index + 1, advice.len());
+                advice.into_iter().nth(index).map(|advice| advice.after).ok_or(missing)
+            }
+        }
+        .map_err(InputError::new)
+    }
+}

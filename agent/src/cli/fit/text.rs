@@ -1,0 +1,100 @@
+//! What `gridroom fit` prints for people.
+
+use std::fmt::{self, Write};
+
+use anstyle::Style;
+use gridroom_model::{
+    Estimate, Verdict,
+    search::{Advice, Proposal, allocation},
+};
+
+use super::Answers;
+use crate::cli::{
+    estimate::range,
+    options::Loaded,
+    table::{printable, table},
+};
+
+const BOLD: Style = Style::new().bold();
+
+pub fn render(answers: &Answers, loaded: &Loaded) -> Result<String, fmt::Error> {
+    let Answers { current, fewest, largest, advice, alternatives, steps } = answers;
+    let Proposal { plan, estimate } = current;
+    let mut text = String::new();
+    let card = printable(&estimate.basis.card_name);
+    writeln!(text, "{}, {}, on {} ({card})", plan.workload.label(), current.grid(), allocation(plan))?;
+    writeln!(text, "{}", outcome(estimate))?;
+    for warning in &estimate.warnings {
+        writeln!(text, "Warning: {}", printable(warning))?;
+    }
+    for step in steps {
+        writeln!(text, "To do: {}", printable(&step.to_string()))?;
+    }
+    // The plan's own warnings have been said, and most hold for every proposal.
+    let confirm = |text: &mut String, indent: &str, proposal: &Proposal| {
+        writeln!(text, "{indent}{}", outcome(&proposal.estimate))?;
+        let mut new = proposal.estimate.warnings.iter().filter(|warning| !estimate.warnings.contains(warning));
+        new.try_for_each(|warning| writeln!(text, "{indent}Warning: {}", printable(warning)))
+    };
+
+    write!(text, "\n{BOLD}Fewest GPUs:{BOLD:#} ")?;
+    match &fewest.certain {
+        Some(certain) => {
+            writeln!(text, "{}", allocation(&certain.plan))?;
+            confirm(&mut text, "  ", certain)?;
+        }
+        None => writeln!(text, "{}", printable(&fewest.obstacle().unwrap_or_default()))?,
+    }
+    if let Some(likely) = &fewest.likely {
+        writeln!(text, "  Likely enough: {}", allocation(&likely.plan))?;
+        confirm(&mut text, "    ", likely)?;
+        if let Some(doubt) = &fewest.settle {
+            writeln!(text, "    To settle it: {}", printable(&doubt.remedy()))?;
+        }
+    }
+    for refused in &fewest.refused {
+        writeln!(text, "  Not {}: {}", refused.list(), printable(&refused.reason))?;
+    }
+
+    write!(text, "\n{BOLD}Largest grid on {}:{BOLD:#} ", allocation(plan))?;
+    match largest {
+        Some(largest) => {
+            writeln!(text, "{}", largest.grid())?;
+            confirm(&mut text, "  ", largest)?;
+        }
+        None => writeln!(text, "none found that the code accepts and that fits")?,
+    }
+
+    if !advice.is_empty() {
+        writeln!(text, "\n{BOLD}Advice{BOLD:#} (take one with --apply N)")?;
+    }
+    for (number, Advice { change, saving, after }) in (1..).zip(advice) {
+        let saving = saving.map(|saving| format!(": saves {saving} per GPU")).unwrap_or_default();
+        writeln!(text, "{number:3}. {}{saving}", printable(&change.title))?;
+        confirm(&mut text, "     ", after)?;
+        writeln!(text, "     Cost: {}", printable(&change.cost))?;
+    }
+
+    if !alternatives.is_empty() {
+        let rows = alternatives.iter().map(|Advice { change, after: Proposal { estimate, .. }, .. }| {
+            let Estimate { total, verdict, .. } = estimate;
+            let expected = if *verdict == Verdict::Unsupported { String::new() } else { total.expected().to_string() };
+            [change.title.clone(), expected, range(total.low(), total.high()), verdict.label().into()]
+        });
+        write!(text, "\n{BOLD}Alternatives{BOLD:#}\n{}", table(["", ">Per GPU", "Range", "Verdict"], rows))?;
+    }
+    writeln!(text, "\nLink: {}", loaded.link(plan, estimate))?;
+    Ok(text)
+}
+
+/// The verdict and its figures, on one line.
+fn outcome(estimate: &Estimate) -> String {
+    let Estimate { verdict, total, capacity, reason, .. } = estimate;
+    let reason = reason.as_deref().map(|reason| format!(" {}", printable(reason))).unwrap_or_default();
+    if *verdict == Verdict::Unsupported {
+        return format!("{}:{reason}", verdict.label());
+    }
+    let range = range(total.low(), total.high());
+    let range = if range.is_empty() { range } else { format!(" ({range})") };
+    format!("{}: {}{range} of {} per GPU.{reason}", verdict.label(), total.expected(), capacity.low())
+}

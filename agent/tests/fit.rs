@@ -1,0 +1,80 @@
+//! `gridroom fit`, as a user runs it.
+
+use std::{fs, path::Path, process::Command};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+const CHANNEL: &str = include_str!("../../examples/x3d2-channel.x3d");
+const TOO_LARGE: &str = "in.x3d --gpus 1 --set grid=1024x513x768 --set cluster=leonardo --cufft 12.0.0";
+
+fn folder() -> TempDir {
+    let folder = tempfile::tempdir().expect("there is a temporary folder");
+    fs::write(folder.path().join("in.x3d"), CHANNEL).expect("it can be written");
+    folder
+}
+
+/// The exit status, standard output and standard error.
+fn gridroom(folder: &Path, arguments: &str) -> (i32, String, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gridroom"));
+    let output = command.current_dir(folder).args(arguments.split(' ')).output().expect("it starts");
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    (output.status.code().expect("no signal ended it"), out, err)
+}
+
+fn json(folder: &Path, arguments: &str) -> Value {
+    let (_, out, err) = gridroom(folder, &format!("{arguments} --json"));
+    serde_json::from_str(&out).expect(&err)
+}
+
+#[test]
+fn estimate_confirms_what_fit_proposes() {
+    let folder = folder();
+    let (status, text, _) = gridroom(folder.path(), &format!("fit {TOO_LARGE}"));
+    let answer = json(folder.path(), &format!("fit {TOO_LARGE}"));
+    assert_eq!((status, &answer["current"]["verdict"]), (0, &"does-not-fit".into()));
+    assert!(text.contains(&format!("Fewest GPUs: {} GPUs in ", answer["fewest_gpus"])), "{text}");
+    assert_eq!(answer["largest_grid"], answer["largest"]["grid"]);
+    for proposal in [&answer["fewest"], &answer["largest"], &answer["advice"][0]["after"]] {
+        let estimate = json(folder.path(), &format!("estimate {}", proposal["link"].as_str().unwrap()));
+        assert_eq!((&estimate["verdict"], &estimate["bytes"]), (&"fits".into(), &proposal["bytes"]));
+    }
+}
+
+#[test]
+fn the_written_file_and_the_script_agree() {
+    let folder = folder();
+    let answer = json(folder.path(), &format!("fit {TOO_LARGE} --apply gpus --write new.x3d --script job.sh"));
+    let estimate = json(folder.path(), "estimate new.x3d --set cluster=leonardo --cufft 12.0.0");
+    assert_eq!((&estimate["verdict"], &estimate["bytes"]), (&"fits".into(), &answer["current"]["bytes"]));
+    let [file, script] = ["new.x3d", "job.sh"].map(|name| fs::read_to_string(folder.path().join(name)).unwrap());
+    assert_eq!(file.lines().zip(CHANNEL.lines()).filter(|(new, old)| new != old).count(), 2, "{file}");
+    assert!(script.contains(&format!("--ntasks={}\n", estimate["layout"]["process_grid"][2])), "{script}");
+    assert!(script.ends_with("srun ./xcompact new.x3d\n"), "{script}");
+}
+
+#[test]
+fn no_file_is_replaced_unasked() {
+    let folder = folder();
+    let input = || fs::read_to_string(folder.path().join("in.x3d")).unwrap();
+    let (status, _, error) = gridroom(folder.path(), "fit in.x3d --gpus 4 --apply grid --write in.x3d --script job.sh");
+    assert_eq!((status, input().as_str(), folder.path().join("job.sh").exists()), (3, CHANNEL, false), "{error}");
+    assert_eq!(gridroom(folder.path(), "fit in.x3d --gpus 4 --apply grid --write in.x3d --force").0, 0);
+    assert_ne!(input(), CHANNEL);
+}
+
+#[test]
+fn a_request_that_cannot_be_met_is_bad_input() {
+    let folder = folder();
+    for (arguments, cause) in [
+        ("--lock 4", "only 3 axes"),
+        ("--apply 99", "--apply 99"),
+        ("--apply 0", "gpus, grid"),
+        ("--apply gpus --card mi250x", "needs CUDA"),
+        ("--gpus 32 --script -", "--write"),
+        ("--guard", "--script"),
+    ] {
+        let (status, out, error) = gridroom(folder.path(), &format!("fit in.x3d {arguments}"));
+        assert!(status == 3 && out.is_empty() && error.contains(cause), "{arguments}: {status} {error}");
+    }
+}
