@@ -9,6 +9,7 @@ mod hub;
 mod node;
 mod page;
 mod rate;
+#[allow(dead_code, unused_imports)]
 mod uplink;
 
 fn main() -> std::process::ExitCode {

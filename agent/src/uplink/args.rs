@@ -28,7 +28,6 @@ pub struct HubArgs {
 
 impl HubArgs {
     /// The client, if `--hub` was given. It checks the address and finds the token, and connects to nothing yet.
-    #[allow(dead_code)]
     pub fn client(&self) -> Result<Option<Client>> {
         self.hub.is_some().then(|| self.required_client()).transpose()
     }

@@ -69,7 +69,6 @@ impl Client {
         Ok(Self { http: builder.build().context("cannot set up TLS")?, address })
     }
 
-    #[allow(dead_code)]
     pub fn address(&self) -> &Url {
         &self.address
     }
@@ -80,7 +79,6 @@ impl Client {
     }
 
     /// Has one of the hub's agents measure, and blocks until it has.
-    #[allow(dead_code)]
     pub fn measure(&self, request: &MeasureRequest) -> Result<Readings> {
         request.check()?;
         let ask = async {
