@@ -1,0 +1,23 @@
+//! The hub and its clients, as real processes on loopback. Only the GPU is stood in for.
+
+#![allow(clippy::unwrap_used)]
+
+// The shipped binary has no way to run an agent without a card, so these are compiled in here too.
+#[path = "../../src/node.rs"]
+#[allow(dead_code)]
+mod node;
+#[path = "../../src/rate.rs"]
+mod rate;
+#[path = "../../src/uplink/mod.rs"]
+#[allow(dead_code, unused_imports)]
+mod uplink;
+
+mod admin;
+mod agent;
+mod crashes;
+mod measure;
+mod refusals;
+mod site;
+mod stand_in;
+mod support;
+mod uploads;
