@@ -3,6 +3,7 @@
 mod admin;
 mod admin_token;
 mod cards;
+mod devices;
 mod estimate;
 mod fft;
 mod fit;
@@ -38,6 +39,8 @@ enum Command {
     Fft(fft::Args),
     /// List the cards that can be planned for
     Cards(cards::Args),
+    /// List this node's GPUs, their links and their users, and test them on request
+    Devices(devices::Args),
     /// Send profile files to a hub
     Upload(upload::Args),
     /// Serve the planner's page, and collect the profiles that nodes send
@@ -74,6 +77,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Fit(args) => fit::run(&args),
         Command::Fft(args) => fft::run(&args),
         Command::Cards(args) => cards::run(&args),
+        Command::Devices(args) => devices::run(&args),
         Command::Upload(args) => upload::run(&args),
         Command::Serve(args) => serve::run(args),
         Command::Token(args) => admin_token::run(&args),

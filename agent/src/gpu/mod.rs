@@ -5,6 +5,7 @@
 pub mod cufft;
 pub mod driver;
 mod error;
+pub mod inventory;
 pub mod library;
 pub mod meter;
 

@@ -1,0 +1,77 @@
+//! `gridroom devices` against a stand-in for the driver's libraries, which checks the calls themselves.
+
+#![cfg(target_os = "linux")]
+
+use std::{fs, path::PathBuf, process::Command, sync::LazyLock};
+
+use serde_json::{Value, json};
+
+static LIBRARIES: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("stand-in-driver");
+    fs::create_dir_all(&folder).expect("the folder can be made");
+    for name in ["libcuda.so", "libcuda.so.1", "libnvidia-ml.so.1"] {
+        // Renamed into place, since tests in other processes may be using it.
+        let built = folder.join(format!("{name}.{}", std::process::id()));
+        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/devices/driver.c");
+        let status = Command::new("cc").args(["-shared", "-fPIC", source, "-o"]).arg(&built).status();
+        assert!(status.expect("a C compiler builds SQLite too").success());
+        fs::rename(built, folder.join(name)).expect("it can be renamed");
+    }
+    folder
+});
+
+/// The exit status, standard output and standard error.
+fn devices(arguments: &[&str], settings: &[(&str, &str)]) -> (i32, String, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gridroom"));
+    command.arg("devices").args(arguments).env_clear().env("LD_LIBRARY_PATH", &*LIBRARIES);
+    let output = command.envs(settings.iter().copied()).output().expect("it starts");
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    (output.status.code().expect("no signal ended it"), out, err)
+}
+
+#[test]
+fn listing_makes_no_context_and_pairs_the_two_numberings() {
+    let (status, out, err) = devices(&["--json"], &[]);
+    assert_eq!((status, err.as_str()), (0, ""));
+    let listed: Value = serde_json::from_str(&out).unwrap();
+    assert_eq!(
+        (&listed["cuda"], &listed["driver"], &listed["islands"]),
+        (&json!("12.8"), &json!("470.1"), &json!([[0, 1]]))
+    );
+    let first = &listed["devices"][0];
+    assert_eq!((&first["pci_address"], &first["nvml"]["index"]), (&json!("0009:00:00.0"), &json!(2)));
+    let memory = json!({ "total": 8u64 << 30, "reserved": null, "used": 2u64 << 30, "free": 6u64 << 30 });
+    assert_eq!((&first["nvml"]["memory"], &first["nvml"]["processes"]), (&memory, &Value::Null));
+    assert_eq!((&first["properties"]["multiprocessors"], &first["properties"]["mps"]), (&json!(132), &Value::Null));
+}
+
+#[test]
+fn a_name_cannot_command_the_terminal() {
+    let (_, out, _) = devices(&[], &[("CLICOLOR_FORCE", "1")]);
+    assert!(out.contains("[0-1] Stand-in [2J, 8.00 GiB, compute 9.0, 132 SMs"), "{out}");
+}
+
+#[test]
+fn each_way_of_having_no_gpu_is_told_apart() {
+    for (code, kind, remedy) in [
+        ("34", "stub-library", "LD_LIBRARY_PATH"),
+        ("100", "no-device", "CUDA_VISIBLE_DEVICES"),
+        ("803", "version-mismatch", "reload the driver"),
+        ("804", "version-mismatch", "reload the driver"),
+    ] {
+        let (status, out, err) = devices(&["--json"], &[("INIT_STATUS", code)]);
+        let listed: Value = serde_json::from_str(&out).unwrap();
+        assert_eq!((status, &listed["fault"]["kind"]), (4, &json!(kind)));
+        assert!(err.contains(remedy), "{err}");
+    }
+}
+
+#[test]
+fn the_check_passes_only_a_device_that_computes_every_word() {
+    let (status, out, err) = devices(&["--check"], &[]);
+    assert!(status == 0 && out.contains("[0-1] passed; 7.00 GiB free") && err == "context\ncontext\n", "{out}{err}");
+    let (status, out, _) = devices(&["--check", "--mask", "1"], &[("BAD_WORD", "1")]);
+    assert!(status == 4 && out.contains("[0] FAILED") && out.contains("1 of 262144 words"), "{out}");
+    let (status, out, _) = devices(&["--check"], &[("CONTEXT_STATUS", "46")]);
+    assert!(status == 4 && out.contains("[0] passed") && out.contains("[1] not tested: the GPU is busy"), "{out}");
+}
