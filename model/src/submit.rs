@@ -80,7 +80,8 @@ impl Script<'_> {
     /// Every rank sees all of its node's GPUs and ranks are placed in blocks, because the codes choose
     /// their device as the rank modulo the visible devices.
     pub fn slurm(&self, plan: &Plan, estimate: &Estimate) -> String {
-        let mut text = directives(plan);
+        let nodes = Nodes::of(plan);
+        let mut text = directives(plan, &nodes);
         let summary = format!("{} on {}", plan.workload.rules().grid(), allocation(plan));
         comment(&mut text, &format!("{}, {summary}, {}.", plan.workload.label(), estimate.basis.card_name));
         match &estimate.reason {
@@ -110,23 +111,41 @@ impl Script<'_> {
         let file = launch.input_file.map(|usual| path(self.input_file.unwrap_or(usual)));
         let command = [path(self.program.unwrap_or(&launch.program))].into_iter();
         let command = command.chain(launch.arguments.iter().map(|argument| word(argument))).chain(file);
-        text + &format!("\nsrun {}\n", command.collect::<Vec<_>>().join(" "))
+        let command = command.collect::<Vec<_>>().join(" ");
+        if nodes.count * nodes.ranks_each == plan.run.gpus {
+            return text + &format!("\nsrun {command}\n");
+        }
+        text += "\n# The last node is not full, which srun takes for a contradiction.\nunset SLURM_NTASKS_PER_NODE\n";
+        text + &format!("srun --distribution=plane={} {command}\n", nodes.ranks_each)
     }
 }
 
-fn directives(plan: &Plan) -> String {
-    let (ranks, cards) = (plan.run.gpus, plan.run.cards());
-    let node_size = plan.target.node_size().unwrap_or(USUAL_NODE_SIZE).max(1);
-    let nodes = cards.div_ceil(node_size);
-    let cards_per_node = cards.div_ceil(nodes.max(1));
-    let mut text = format!("#!/bin/bash\n#SBATCH --job-name={}\n#SBATCH --nodes={nodes}\n", job_name(plan));
-    let _ = writeln!(text, "#SBATCH --ntasks={ranks}");
-    // It caps the ranks on a node, so that no card gets more than the plan says.
-    let _ = writeln!(text, "#SBATCH --ntasks-per-node={}", (cards_per_node * plan.run.sharing()).min(ranks));
-    let _ = writeln!(text, "#SBATCH --gpus-per-node={cards_per_node}\n#SBATCH --distribution=block");
+/// The cards spread evenly over the fewest nodes.
+struct Nodes {
+    count: u32,
+    cards_each: u32,
+    /// The last node may have fewer.
+    ranks_each: u32,
+}
+
+impl Nodes {
+    fn of(plan: &Plan) -> Self {
+        let count = plan.nodes().unwrap_or(plan.run.cards().div_ceil(USUAL_NODE_SIZE)).max(1);
+        let cards_each = plan.run.cards().div_ceil(count);
+        Self { count, cards_each, ranks_each: (cards_each * plan.run.sharing()).min(plan.run.gpus) }
+    }
+}
+
+fn directives(plan: &Plan, Nodes { count, cards_each, ranks_each }: &Nodes) -> String {
+    let mut text = format!("#!/bin/bash\n#SBATCH --job-name={}\n#SBATCH --nodes={count}\n", job_name(plan));
+    let _ = writeln!(text, "#SBATCH --ntasks={}\n#SBATCH --ntasks-per-node={ranks_each}", plan.run.gpus);
+    let _ = writeln!(text, "#SBATCH --gpus-per-node={cards_each}\n#SBATCH --distribution=block");
     text += "# Add your site's --account, --partition and --time, here or on sbatch's command line.\n";
-    if plan.target.node_size().is_none() && cards > 1 {
-        comment(&mut text, &format!("The plan sets no `gpus_per_node`, so nodes of {node_size} GPUs are assumed."));
+    if plan.target.node_size().is_none() && plan.run.cards() > 1 {
+        comment(
+            &mut text,
+            &format!("The plan sets no `gpus_per_node`, so nodes of {USUAL_NODE_SIZE} GPUs are assumed."),
+        );
     }
     text + "\n"
 }
