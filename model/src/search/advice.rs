@@ -8,7 +8,7 @@ use super::{
     grids::Shape,
     ladder::{Ladder, Use, steps},
 };
-use crate::{Bytes, Precision, workload::Change};
+use crate::{Bytes, Grid, Precision, workload::Change};
 
 /// A smaller saving is not worth a line.
 const WORTH_SAYING: Bytes = Bytes::mib(1);
@@ -113,7 +113,10 @@ impl Search {
             let unpadded = ((length + posts) / WARP * WARP).checked_sub(posts);
             let friendly = steps.iter().flat_map(|&step| [ladder.below(length, step), ladder.above(length, step)]);
             let near = |option: &u64| option.abs_diff(length) * 100 <= length * NEARBY;
-            friendly.chain([unpadded]).map(|option| option.filter(near).unwrap_or(length)).collect::<Vec<_>>()
+            friendly
+                .chain([unpadded, Some(length)])
+                .map(|option| option.filter(near).unwrap_or(length))
+                .collect::<Vec<_>>()
         };
         let options: Vec<_> = (0..shape.cells.len()).map(options).collect();
         let grids: Vec<Vec<_>> =
@@ -122,7 +125,7 @@ impl Search {
         let points = self.current.grid().points();
         let weight = |proposal: &Proposal| match (proposal.is_supported(), self.current.is_supported()) {
             (false, _) => u64::MAX,
-            (true, false) => proposal.grid().points().abs_diff(points),
+            (true, false) => distance(self.current.grid(), proposal.grid()),
             // What it would take with the user's number of points. A larger grid gets no credit.
             (true, true) => {
                 proposal.estimate.total.expected().scale(points, proposal.grid().points().min(points)).get()
@@ -158,4 +161,9 @@ impl Search {
             format!("{}.{}% {direction} points; data made for the old grid must be remade.", tenths / 10, tenths % 10);
         Some(self.describe(format!("Use the nearby grid {}", after.grid()), cost, after))
     }
+}
+
+/// The axes' relative changes added up, in millionths.
+fn distance(from: Grid, to: Grid) -> u64 {
+    from.iter().zip(to.iter()).map(|(from, to)| from.abs_diff(*to) * 1_000_000 / from).sum()
 }

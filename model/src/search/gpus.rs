@@ -11,10 +11,6 @@ pub const MOST_GPUS: u32 = 65_536;
 /// Up to here, counts that are bound to be too few are tried all the same, for the code's reasons.
 const ALWAYS_TRIED: u32 = 128;
 
-/// The effort of one [`GpuScan::advance`], and what it is spent on, in calls of a workload's rules.
-const SLICE: u32 = 512;
-const PRICING: u32 = 8;
-
 /// The answer to "how many GPUs?".
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fewest {
@@ -41,67 +37,34 @@ pub struct Refused {
     pub counts: Vec<RangeInclusive<u32>>,
 }
 
-/// [`Search::fewest_gpus`] in slices, for a caller that must stay responsive.
-#[derive(Clone, Debug)]
-pub struct GpuScan<'a> {
-    search: &'a Search,
-    counts: RangeInclusive<u32>,
-    found: Fewest,
-}
-
 impl Search {
     /// The fewest GPUs on which the plan fits, up to [`MOST_GPUS`].
     pub fn fewest_gpus(&self) -> Fewest {
-        let mut scan = self.scan_gpus();
-        loop {
-            if let Some(fewest) = scan.advance() {
-                return fewest;
-            }
-        }
-    }
-
-    /// Starts the same search, to be run a slice at a time.
-    pub fn scan_gpus(&self) -> GpuScan<'_> {
         let Proposal { plan, estimate } = &self.current;
         let rules = plan.workload.rules();
+        let mut found = Fewest { certain: None, likely: None, settle: None, tried: 1..=MOST_GPUS, refused: Vec::new() };
         let is_amd = self.catalog.card(&estimate.basis.card).is_ok_and(|card| card.architecture == Architecture::Amd);
-        let needed = rules.least_bytes(&plan.run).get().div_ceil(estimate.budget.get().max(1));
-        let needed = u32::try_from(needed).unwrap_or(u32::MAX).min(MOST_GPUS + 1);
-        let first = if needed <= ALWAYS_TRIED { 1 } else { needed };
-        let last = rules.most_ranks().clamp(ALWAYS_TRIED, MOST_GPUS);
-        let mut found = Fewest { certain: None, likely: None, settle: None, tried: first..=last, refused: Vec::new() };
-        let mut counts = first..=last;
         if is_amd && !rules.runs_on_amd() {
             let reason = estimate.reason.clone().unwrap_or_default();
-            found.tried = 1..=MOST_GPUS;
             found.refused.push(Refused { rule: "needs_cuda", reason, counts: vec![1..=MOST_GPUS] });
-            counts = MOST_GPUS + 1..=last;
+            return found;
         }
-        GpuScan { search: self, counts, found }
-    }
-}
-
-impl GpuScan<'_> {
-    /// Tries some more counts, and gives the answer once it is known. Most plans need one call.
-    pub fn advance(&mut self) -> Option<Fewest> {
-        let budget = self.search.current.estimate.budget;
-        let mut effort = 0;
-        while effort < SLICE {
-            let Some(gpus) = self.counts.next().filter(|_| self.found.certain.is_none()) else {
-                return Some(self.found.clone());
-            };
-            effort += 1;
-            let plan = self.search.launched_on(gpus);
+        let needed = rules.least_bytes(&plan.run).get().div_ceil(estimate.budget.get().max(1));
+        let needed = u32::try_from(needed).unwrap_or(u32::MAX);
+        let first = if needed <= ALWAYS_TRIED { 1 } else { needed };
+        found.tried = first..=rules.most_ranks().clamp(ALWAYS_TRIED, MOST_GPUS);
+        for gpus in found.tried.clone() {
+            let plan = self.launched_on(gpus);
             match floor(&plan) {
-                Err(refusal) => self.found.refuse(gpus, refusal),
-                Ok(floor) if floor > budget => {}
-                Ok(_) => {
-                    effort += PRICING;
-                    self.search.propose(plan).into_iter().for_each(|proposal| self.found.weigh(proposal));
-                }
+                Err(refusal) => found.refuse(gpus, refusal),
+                Ok(floor) if floor > estimate.budget => {}
+                Ok(_) => self.propose(plan).into_iter().for_each(|proposal| found.weigh(proposal)),
+            }
+            if found.certain.is_some() {
+                break;
             }
         }
-        None
+        found
     }
 }
 

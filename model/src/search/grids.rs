@@ -131,4 +131,16 @@ impl Search {
         let own = self.propose(shape.plan).filter(Proposal::fits);
         own.into_iter().chain(found).max_by_key(|proposal| proposal.grid().points())
     }
+
+    /// The code's own limit, where that and not memory seems to keep `largest` from growing.
+    pub fn grid_limit(&self, largest: &Proposal, locks: Locks) -> Option<String> {
+        if largest.estimate.total.high() > largest.estimate.budget.scale(3, 4) {
+            return None;
+        }
+        // Doubling keeps all that divided before.
+        let shape = Shape::new(largest.plan.clone(), locks)?;
+        let doubled = shape.with(&shape.scaled(2 * shape.lead(&shape.cells), Some)?)?;
+        let refusal = floor(&doubled).err()?;
+        Some(format!("Memory is left, but the code refuses {}. {}", doubled.workload.rules().grid(), refusal.reason))
+    }
 }

@@ -31,7 +31,7 @@ mod series;
 
 use crate::{Catalog, Estimate, Grid, InputError, Plan, Readings, Verdict, estimate};
 pub use advice::Advice;
-pub use gpus::{Fewest, GpuScan, MOST_GPUS, Refused};
+pub use gpus::{Fewest, MOST_GPUS, Refused};
 pub use grids::Locks;
 pub use markdown::markdown;
 pub use series::Point;

@@ -40,10 +40,8 @@ fn a_hopeless_plan_says_why_no_count_helps() {
 }
 
 #[test]
-fn the_scan_in_slices_reaches_large_counts() {
-    let search = search(&plan(ARRAYS, &[("grid", "65536x32768x32768")]));
-    let mut scan = search.scan_gpus();
-    let fewest = std::iter::repeat_with(|| scan.advance()).flatten().next().unwrap();
+fn the_last_count_is_searched_too() {
+    let fewest = search(&plan(ARRAYS, &[("grid", "65536x32768x32768")])).fewest_gpus();
     // A plane takes 48 GiB, so no card holds two.
     assert_eq!(fewest.certain.unwrap().gpus(), 65_536);
 }
@@ -55,6 +53,16 @@ fn the_largest_grid_between_walls_has_friendly_cells_that_divide() {
     let cells = [grid[0], grid[1] - 1, grid[2]];
     assert_eq!(cells, [4, 3, 2].map(|term| term * grid[2] / 2));
     assert!(cells[1].is_multiple_of(6) && cells[2].is_multiple_of(6), "{grid}");
+}
+
+#[test]
+fn a_largest_grid_that_leaves_the_card_half_empty_says_why() {
+    let limit = |text, grid| {
+        let search = search(&plan(text, &[("grid", grid), ("gpus", "16")]));
+        search.grid_limit(&search.largest_grid(Locks::default()).unwrap(), Locks::default())
+    };
+    assert!(limit(CHANNEL, "128x65x64").unwrap().contains("CUDA allows 1024"));
+    assert_eq!(limit(ARRAYS, "128x64x64"), None);
 }
 
 #[test]
@@ -99,6 +107,9 @@ fn a_refused_plan_is_offered_the_nearest_that_runs() {
     let offered: Vec<_> = advice.iter().map(|advice| (advice.after.grid()[2], advice.after.gpus())).collect();
     assert_eq!(offered, [(512, 4), (511, 7)]);
     assert!(advice.iter().all(|advice| advice.saving.is_none()));
+
+    let search = crate::search(&plan(TAYLOR_GREEN, &[("grid", "950x360x215"), ("gpus", "8")]));
+    assert_eq!(search.advice(&search.fewest_gpus())[0].after.grid()[..], [950, 360, 216]);
 }
 
 #[test]

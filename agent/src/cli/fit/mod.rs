@@ -66,6 +66,7 @@ struct Answers {
     current: Proposal,
     fewest: Fewest,
     largest: Option<Proposal>,
+    grid_limit: Option<String>,
     advice: Vec<Advice>,
     alternatives: Vec<Advice>,
     /// What the plan needs that differs from the file and that the file cannot hold.
@@ -92,7 +93,8 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let fewest = search.fewest_gpus();
     let (largest, advice, alternatives) = (search.largest_grid(locks), search.advice(&fewest), search.alternatives());
-    let answers = Answers { current, fewest, largest, advice, alternatives, steps };
+    let grid_limit = largest.as_ref().and_then(|largest| search.grid_limit(largest, locks));
+    let answers = Answers { current, fewest, largest, grid_limit, advice, alternatives, steps };
     if args.json { print_json(&json::report(&answers, &loaded)) } else { print(&text::render(&answers, &loaded)?) }
 }
 

@@ -18,7 +18,7 @@ use crate::cli::{
 const BOLD: Style = Style::new().bold();
 
 pub fn render(answers: &Answers, loaded: &Loaded) -> Result<String, fmt::Error> {
-    let Answers { current, fewest, largest, advice, alternatives, steps } = answers;
+    let Answers { current, fewest, largest, grid_limit, advice, alternatives, steps } = answers;
     let Proposal { plan, estimate } = current;
     let mut text = String::new();
     let card = printable(&estimate.basis.card_name);
@@ -63,6 +63,9 @@ pub fn render(answers: &Answers, loaded: &Loaded) -> Result<String, fmt::Error> 
             confirm(&mut text, "  ", largest)?;
         }
         None => writeln!(text, "none found that the code accepts and that fits")?,
+    }
+    if let Some(limit) = grid_limit {
+        writeln!(text, "  {}", printable(limit))?;
     }
 
     if !advice.is_empty() {
