@@ -58,5 +58,9 @@ pub const PER_NODE: Limit = limit("a count within one node", 1 << 10);
 pub const ENTRIES: Limit = limit("the number of entries", 1 << 10);
 /// Identical buffers in one entry.
 pub const BUFFERS: Limit = limit("a buffer count", 1 << 20);
+/// Values at one point, colours, or vectors of a solver.
+pub const COMPONENTS: Limit = limit("a number of components", 1 << 16);
+/// Ranks whose boxes are listed by their widths, each of which has to be looked at.
+pub const UNEVEN_BOXES: Limit = limit("the number of boxes with given widths", 1 << 16);
 /// A title or a name.
 pub const TEXT_CHARACTERS: Limit = limit("the text's length", 200);

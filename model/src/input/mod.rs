@@ -1,6 +1,7 @@
 //! Reads whatever file a user brings, and writes changes back into it.
 
 mod edit;
+mod hila;
 mod namelist;
 mod plan_file;
 mod x3d2;
@@ -30,6 +31,7 @@ pub struct Rewritten {
 enum Format {
     Plan,
     Namelist,
+    Hila,
 }
 
 /// Reads a code's own input file or a plan, telling them apart by their contents.
@@ -41,6 +43,7 @@ pub fn read(text: &str) -> Result<Input, InputError> {
     match format(text)? {
         Format::Plan => Ok(Input { plan: Plan::from_toml(text)?, warnings: Vec::new() }),
         Format::Namelist => x3d2::read(text),
+        Format::Hila => hila::read(text),
     }
 }
 
@@ -62,6 +65,7 @@ pub fn rewrite(original: &str, plan: &Plan) -> Result<Rewritten, InputError> {
     let text = match format(text)? {
         Format::Plan => plan_file::rewrite(text, &held, &plan)?,
         Format::Namelist => x3d2::rewrite(text, &held, &plan)?,
+        Format::Hila => hila::rewrite(text, &held, &plan)?,
     };
     // Reading the result back is the one sure test of what it holds.
     let (held, wanted) = (read(&text)?.plan.keys(), plan.keys());
@@ -85,6 +89,8 @@ fn format(text: &str) -> Result<Format, InputError> {
         Ok(Format::Plan)
     } else if any_line(|line| line.strip_prefix(['&', '$']).is_some_and(|name| name.starts_with(char::is_alphabetic))) {
         Ok(Format::Namelist)
+    } else if any_line(hila::names_lattice) {
+        Ok(Format::Hila)
     } else if any_line(|line| line.contains('=')) {
         Ok(Format::Plan)
     } else if text.trim().is_empty() {

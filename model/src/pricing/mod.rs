@@ -91,6 +91,11 @@ pub fn work_area(plan: &FftPlan, target: &Target, catalog: &Catalog) -> Result<W
     Ok(areas.reduce(covering).unwrap_or(WorkArea::Refused))
 }
 
+/// Whether pricing adds a line with this id, so that no workload's line may have it.
+pub(crate) fn is_shared_line(id: &str) -> bool {
+    SHARED.iter().any(|[shared, ..]| *shared == id)
+}
+
 /// One line under some of the possibilities.
 #[derive(Clone)]
 struct Term {

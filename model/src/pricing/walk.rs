@@ -137,15 +137,10 @@ impl Card {
             }
             Allocator::Nccl => self.book(account, requested, size.round_up(self.step) * count),
             Allocator::Symmetric => {
-                for _ in 0..count {
-                    if size > self.heap_free {
-                        let growth = size.round_up(self.heap_step);
-                        self.heap_free += growth;
-                        self.holdings[self.heap].bytes += growth;
-                    }
-                    self.heap_free -= size;
-                }
-                self.holdings[self.heap].bytes -= requested;
+                // Each request that does not fit adds its whole size, rounded up.
+                let growth = (requested - self.heap_free).round_up(size.round_up(self.heap_step));
+                self.heap_free = self.heap_free + growth - requested;
+                self.holdings[self.heap].bytes = self.holdings[self.heap].bytes + growth - requested;
                 self.book(account, requested, requested);
             }
             Allocator::Async => {

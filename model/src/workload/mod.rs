@@ -2,6 +2,10 @@
 //! change. None knows a card, and nothing outside this module knows one by name.
 
 pub mod custom;
+pub mod dtfft;
+pub mod feat3;
+pub mod hila;
+mod split;
 pub mod x3d2;
 
 use serde::Serialize;
@@ -9,6 +13,7 @@ use serde::Serialize;
 use crate::{
     Grid, InputError, Precision,
     demand::{Job, Refusal},
+    limits,
     plan::{Keys, Run, form::Field, from_keys},
 };
 
@@ -77,7 +82,7 @@ pub trait Rules {
 
     /// How the code is usually started.
     fn launch(&self) -> Launch {
-        Launch { program: "./your_program".into(), arguments: &[], input_file: None }
+        Launch { program: "./your_program".into(), arguments: Vec::new(), input_file: None }
     }
 }
 
@@ -105,7 +110,7 @@ pub struct Launch {
     /// The executable.
     pub program: String,
     /// What comes between it and the input file.
-    pub arguments: &'static [&'static str],
+    pub arguments: Vec<String>,
     /// The usual name of its input file, which is the last argument.
     pub input_file: Option<&'static str>,
 }
@@ -188,7 +193,7 @@ macro_rules! workloads {
     };
 }
 
-workloads!(X3d2 x3d2, Custom custom);
+workloads!(X3d2 x3d2, Dtfft dtfft, Hila hila, Feat3 feat3, Custom custom);
 
 fn unknown(name: &str) -> InputError {
     InputError::unknown("workload", name, Workload::NAMES.iter().copied()).at_key("workload")
@@ -202,6 +207,33 @@ fn check_axes(grid: &Grid, axes: std::ops::RangeInclusive<usize>, code: &str) ->
     let (least, most) = axes.into_inner();
     let wanted = if least == most { least.to_string() } else { format!("{least} to {most}") };
     Err(InputError::new(format!("{code} takes {wanted} axes, not {}", grid.len())).at_key("grid"))
+}
+
+/// The whole run, and then each named phase in the order of its first entry.
+fn phases<'a>(of_entries: impl Iterator<Item = Option<&'a str>>) -> Vec<Option<&'a str>> {
+    let mut phases = vec![None];
+    for phase in of_entries {
+        if !phases.contains(&phase) {
+            phases.push(phase);
+        }
+    }
+    phases
+}
+
+/// Checks the limited values of entry `index` in `list`, each given with its key.
+fn check_entry<const N: usize>(
+    list: &str,
+    index: usize,
+    outcomes: [(&str, Result<u64, InputError>); N],
+) -> Result<(), InputError> {
+    let locate = |(key, outcome): (&str, Result<u64, InputError>)| {
+        outcome.map(drop).map_err(|error| error.at_key(format!("{list}.{index}.{key}")))
+    };
+    outcomes.into_iter().try_for_each(locate)
+}
+
+fn check_text(text: Option<&str>) -> Result<u64, InputError> {
+    limits::TEXT_CHARACTERS.check(text.map_or(0, |text| text.chars().count() as u64))
 }
 
 /// Refuses half precision, for a code that lacks it.

@@ -3,13 +3,19 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod custom;
+mod dtfft;
+mod every;
+mod feat3;
+mod hila;
 mod namelist;
+mod parameters;
 mod rewrite;
 mod x3d2;
 
 use std::sync::LazyLock;
 
-use gridroom_model::{Catalog, Estimate, Plan, demand::Job};
+use gridroom_model::{Catalog, Estimate, InputError, Plan, demand::Job};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
@@ -29,7 +35,11 @@ fn plan(workload: &str, keys: &str) -> Plan {
 }
 
 fn with(plan: &Plan, keys: &str) -> Plan {
-    plan.with(keys.split_whitespace().map(|word| word.split_once('=').unwrap())).unwrap()
+    try_with(plan, keys).unwrap()
+}
+
+fn try_with(plan: &Plan, keys: &str) -> Result<Plan, InputError> {
+    plan.with(keys.split_whitespace().map(|word| word.split_once('=').unwrap()))
 }
 
 fn job(plan: &Plan) -> Job {

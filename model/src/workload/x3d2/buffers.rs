@@ -63,7 +63,7 @@ pub(super) fn job(settings: &Settings, slabs: &Slabs, run: &Run) -> Result<Job, 
 }
 
 /// The high-water mark of the solver's pool: what it keeps, and the most that one step borrows.
-fn field_count(settings: &Settings) -> u64 {
+pub(super) fn field_count(settings: &Settings) -> u64 {
     let species = settings.n_species.unwrap_or(0);
     let les = u64::from(settings.model == Some(Model::Smagorinsky));
     let gradients = u64::from(settings.writes(Output::Vorticity)) + u64::from(settings.writes(Output::Qcriterion));

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Change, Launch, Place, Rules, check_axes, check_not_half};
 use crate::{
-    Grid, InputError, Precision,
+    Bytes, Grid, InputError, Precision,
     demand::{Job, Refusal},
     limits,
     plan::Run,
@@ -227,6 +227,14 @@ impl Rules for Settings {
         self.nproc_dir = self.nproc_dir.map(|_| [1, 1, gpus]);
     }
 
+    fn most_ranks(&self) -> u32 {
+        self.grid[2].try_into().unwrap_or(u32::MAX)
+    }
+
+    fn least_bytes(&self, run: &Run) -> Bytes {
+        run.precision.real() * self.grid.points() * buffers::field_count(self)
+    }
+
     fn changes(&self, run: &Run) -> Vec<Change> {
         let mut changes = Vec::new();
         let mut offer = |applies: bool, title: &str, cost: &str, key, value: &str| {
@@ -294,6 +302,6 @@ impl Rules for Settings {
     }
 
     fn launch(&self) -> Launch {
-        Launch { program: "./xcompact".into(), arguments: &[], input_file: Some("input.x3d") }
+        Launch { program: "./xcompact".into(), arguments: Vec::new(), input_file: Some("input.x3d") }
     }
 }

@@ -1,0 +1,138 @@
+//! HILA's `parameters` file as a plan.
+//!
+//! Only the application knows where a key ends and its value starts, so known keys are looked for
+//! and the rest is ignored.
+
+use std::ops::Range;
+
+use super::{Input, edit::Edits, quote};
+use crate::{InputError, Plan, plan::Keys};
+
+const LATTICE: &str = "lattice size";
+const FLOW_FREQUENCY: &str = "gflow freq";
+
+/// Each shipped application, with its number of axes and keys that only its file has together.
+const APPLICATIONS: [(&str, usize, [&str; 3]); 4] = [
+    ("hila_example", 3, ["smear loops", "smear coefficient", "expansion order"]),
+    ("suN_gauge", 4, ["delta beta fraction", "overrelax steps", "updates in trajectory"]),
+    ("suN_hmc", 4, ["trajectory length", FLOW_FREQUENCY, "gflow lambda step"]),
+    ("sun_realtime", 3, ["g^2 Ta", "measurement interval", "thermalisation start"]),
+];
+
+/// A word or a comma, outside comments.
+struct Word<'a> {
+    text: &'a str,
+    span: Range<usize>,
+    line: u32,
+}
+
+/// Whether a line is meant to give the lattice, rightly or not.
+pub(super) fn names_lattice(line: &str) -> bool {
+    let mut words = line.split([' ', '\t', '_', '=', ':']).filter(|word| !word.is_empty());
+    LATTICE.split(' ').all(|wanted| words.next().is_some_and(|word| word.eq_ignore_ascii_case(wanted)))
+}
+
+pub(super) fn read(text: &str) -> Result<Input, InputError> {
+    let words = words(text);
+    let Some(sizes) = sizes(&words)? else {
+        let line = text.lines().position(names_lattice).unwrap_or(0) as u32 + 1;
+        return Err(
+            InputError::new("HILA's key is `lattice size`: in lower case, with no `=` or `:` after it").at_line(line)
+        );
+    };
+    let line = sizes[0].line;
+    let mut keys = Keys::new();
+    keys.insert("workload".into(), "hila".into());
+    keys.insert("grid".into(), sizes.iter().filter_map(|size| size.text.parse::<u32>().ok()).collect());
+    let mut warnings = Vec::new();
+    let is_its = |(_, axes, own): &&(_, usize, [&str; 3])| {
+        *axes == sizes.len() && own.iter().all(|key| value(&words, key).is_some())
+    };
+    if let Some((name, ..)) = APPLICATIONS.iter().find(is_its) {
+        keys.insert("application".into(), (*name).into());
+        warnings.push(format!(
+            "line {line}: these are the keys of {name}, so its fields are planned. For a changed program, list its own in a plan."
+        ));
+    }
+    if let (Some(frequency), Some(step)) = (value(&words, FLOW_FREQUENCY), value(&words, "gflow lambda step")) {
+        let is_positive = |word: &Word| {
+            let bad = |_| InputError::new(format!("{} is not a number", quote(word.text))).at_line(word.line);
+            word.text.parse::<f64>().map(|number| number > 0.0).map_err(bad)
+        };
+        keys.insert("flow".into(), (is_positive(frequency)? & is_positive(step)?).into());
+    }
+    let plan = Plan::from_keys(keys).map_err(|error| error.at_key(LATTICE).at_line(line))?;
+    Ok(Input { plan, warnings })
+}
+
+/// `text`, which holds the plan `held`, changed to hold what it can of `wanted`.
+pub(super) fn rewrite(text: &str, held: &Plan, wanted: &Plan) -> Result<String, InputError> {
+    let (words, mut edits) = (words(text), Edits::new(text));
+    let (sizes, grid) = (sizes(&words)?.unwrap_or_default(), wanted.workload.rules().grid());
+    // The number of axes is fixed by the build.
+    if sizes.len() == grid.len() {
+        for (size, length) in sizes.iter().zip(grid.iter()).filter(|(size, length)| size.text.parse() != Ok(**length)) {
+            edits.replace(size.span.clone(), &length.to_string());
+        }
+    }
+    let has_flow = |plan: &Plan| plan.keys().get("flow").is_none_or(|flow| flow == true);
+    if let Some(frequency) = value(&words, FLOW_FREQUENCY).filter(|_| has_flow(held) && !has_flow(wanted)) {
+        edits.replace(frequency.span.clone(), "0");
+    }
+    Ok(edits.finish())
+}
+
+fn words(text: &str) -> Vec<Word<'_>> {
+    let (mut words, mut at) = (Vec::new(), 0);
+    for (line, whole) in (1..).zip(text.split_inclusive('\n')) {
+        let mut start = at;
+        for piece in whole.split('#').next().unwrap_or_default().split_inclusive([' ', '\t', '\r', '\n', ',']) {
+            let text = piece.trim_end_matches([' ', '\t', '\r', '\n', ',']);
+            let end = start + text.len();
+            words.extend((!text.is_empty()).then_some(Word { text, span: start..end, line }));
+            words.extend(piece.ends_with(',').then_some(Word { text: ",", span: end..end + 1, line }));
+            start += piece.len();
+        }
+        at += whole.len();
+    }
+    words
+}
+
+/// The words after `key`, which starts a line.
+fn after<'w, 'a>(words: &'w [Word<'a>], key: &str) -> Option<&'w [Word<'a>]> {
+    let length = key.split(' ').count();
+    let starts = (0..words.len()).filter(|&index| index == 0 || words[index - 1].line < words[index].line);
+    let is_key = |&index: &usize| words[index..].iter().take(length).map(|word| word.text).eq(key.split(' '));
+    { starts }.find(is_key).map(|index| &words[index + length..])
+}
+
+fn value<'w, 'a>(words: &'w [Word<'a>], key: &str) -> Option<&'w Word<'a>> {
+    after(words, key)?.first()
+}
+
+/// The lattice's extents, if its key is there. HILA would take `10.7` as 10 and `1e2` as 1, so those are refused.
+fn sizes<'w, 'a>(words: &'w [Word<'a>]) -> Result<Option<Vec<&'w Word<'a>>>, InputError> {
+    let Some(mut rest) = after(words, LATTICE) else { return Ok(None) };
+    let mut line = words[words.len() - rest.len() - 1].line;
+    let fault = |line, what: String| {
+        let message = format!("{what}; write positive whole numbers with commas between them, like 32, 32, 64");
+        Err(InputError::new(message).at_key(LATTICE).at_line(line))
+    };
+    let mut sizes = Vec::new();
+    loop {
+        match rest.first() {
+            Some(size) if size.text.parse::<i32>().is_ok_and(|size| size > 0) => sizes.push(size),
+            Some(word) if word.line == line || !word.text.starts_with(char::is_alphabetic) => {
+                return fault(word.line, format!("{} is not a size", quote(word.text)));
+            }
+            _ => return fault(line, "a size is missing".into()),
+        }
+        match rest.get(1) {
+            Some(comma) if comma.text == "," => (line, rest) = (comma.line, &rest[2..]),
+            Some(word) if word.line == rest[0].line => {
+                return fault(word.line, format!("a comma is missing before {}", quote(word.text)));
+            }
+            _ => return Ok(Some(sizes)),
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! An `[[fft]]` entry.
+
+use serde::{Deserialize, Serialize};
+
+use super::Share;
+use crate::{
+    Demand, InputError, Precision,
+    demand::{Allocator, BufferId, Event, ItemId, Refusal, Size},
+    fft::{FftPlan, FftType, Shape, Transform},
+    limits,
+    plan::Run,
+    workload::{check_entry, check_text},
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Fft {
+    transform: Option<Pair>,
+    library: Option<Library>,
+    axes: Option<usize>,
+    batch: Option<u64>,
+    direction: Option<Direction>,
+    staged: Option<bool>,
+    in_place: Option<bool>,
+    precision: Option<Precision>,
+    phase: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Pair {
+    R2c,
+    C2c,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Library {
+    Cufft,
+    Cufftmp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Direction {
+    Both,
+    Forward,
+    Backward,
+}
+
+impl Fft {
+    pub fn phase(&self) -> Option<&str> {
+        self.phase.as_deref()
+    }
+
+    /// Whether its shapes depend on the rank's own extents.
+    pub fn is_local(&self) -> bool {
+        self.library != Some(Library::Cufftmp)
+    }
+
+    pub fn descriptors(&self) -> u64 {
+        if self.is_local() { 0 } else { 1 + u64::from(self.in_place == Some(false)) }
+    }
+
+    pub fn check(&self, index: usize, grid_axes: usize) -> Result<(), InputError> {
+        let axes = self.axes.unwrap_or(grid_axes);
+        let rule = |holds: bool, message: &str| if holds { Ok(0) } else { Err(InputError::new(message)) };
+        let is_whole = axes == grid_axes && axes > 1 && self.batch.unwrap_or(1) == 1;
+        let outcomes = [
+            (
+                "axes",
+                rule(
+                    (1..=grid_axes.min(3)).contains(&axes),
+                    "cuFFT transforms 1 to 3 axes, and no more than the grid has",
+                ),
+            ),
+            ("batch", limits::POINTS.check_positive(self.batch.unwrap_or(1))),
+            (
+                "library",
+                rule(self.is_local() || is_whole, "cuFFTMp transforms one whole 2-D or 3-D grid, with no batch"),
+            ),
+            ("phase", check_text(self.phase())),
+        ];
+        check_entry("fft", index, outcomes)
+    }
+
+    fn plans(&self, share: &Share, run: &Run) -> Result<Vec<FftPlan>, Refusal> {
+        let Share { grid, parts, local } = *share;
+        let is_real = self.transform != Some(Pair::C2c);
+        let transforms =
+            if is_real { [Transform::RealForward, Transform::RealBackward] } else { [Transform::Complex; 2] };
+        let transforms = match self.direction {
+            Some(Direction::Forward) => &transforms[..1],
+            Some(Direction::Backward) => &transforms[1..],
+            None | Some(Direction::Both) => &transforms,
+        };
+        let shape = |n: &[u64], lines: u64, transform| {
+            let kind = FftType::new(transform, self.precision.unwrap_or(run.precision));
+            Shape::new(n, lines.saturating_mul(self.batch.unwrap_or(1)), kind)
+                .map_err(|error| Refusal::new("fft_shape", error.message))
+        };
+        if !self.is_local() {
+            if parts[1..].iter().any(|&parts| parts > 1) {
+                return Err(Refusal::new(
+                    "cufftmp_pencils",
+                    "cuFFTMp's memory has been measured only for slabs along the first axis.",
+                ));
+            }
+            return transforms
+                .iter()
+                .map(|&transform| Ok(FftPlan::Cufftmp(shape(grid, 1, transform)?, run.gpus)))
+                .collect();
+        }
+
+        // A staged transform takes the whole axes at the end together, and then each earlier axis after a transpose.
+        let first = grid.len() - self.axes.unwrap_or(grid.len());
+        let whole_from = parts.iter().rposition(|&parts| parts > 1).map_or(0, |axis| axis + 1);
+        if self.staged == Some(true) && whole_from == grid.len() {
+            return Err(Refusal::new("last_axis_split", "A staged transform needs the last axis whole on each rank."));
+        }
+        let joint = if self.staged == Some(true) { whole_from.max(first) } else { first };
+        let mut plans = Vec::new();
+        for &transform in transforms {
+            plans.push(FftPlan::Cufft(shape(&local[joint..], local[..joint].iter().product(), transform)?));
+            let mut extents = local.to_vec();
+            if is_real {
+                extents[grid.len() - 1] = local[grid.len() - 1] / 2 + 1;
+            }
+            for axis in (first..joint).rev() {
+                extents[axis + 1] = extents[axis + 1].div_ceil(parts[axis]);
+                extents[axis] = 1;
+                plans.push(FftPlan::Cufft(shape(&[grid[axis]], extents.iter().product(), Transform::Complex)?));
+                extents[axis] = grid[axis];
+            }
+        }
+        Ok(plans)
+    }
+}
+
+/// The lines that transforms are booked on.
+pub(super) struct Lines {
+    work: ItemId,
+    data: ItemId,
+    is_shared: bool,
+}
+
+impl Lines {
+    pub fn declare(demand: &mut Demand, all: &[Fft], is_shared: bool) -> Option<Self> {
+        let formula = if is_shared { "One area, for the dearest plan" } else { "One area for each plan" };
+        let work = (!all.is_empty()).then(|| demand.item("fft_work", "FFT work areas", formula))?;
+        let has_data = !all.iter().all(Fft::is_local);
+        let data = if has_data {
+            demand.item("fft_data", "cuFFTMp descriptors", "One slab of the spectrum each")
+        } else {
+            work
+        };
+        Some(Self { work, data, is_shared })
+    }
+
+    /// Makes the plans of one phase, and gives what they hold.
+    pub fn make_plans<'a>(
+        &self,
+        demand: &mut Demand,
+        entries: impl Iterator<Item = &'a Fft>,
+        share: &Share,
+        run: &Run,
+    ) -> Result<Vec<BufferId>, Refusal> {
+        let allocator = |is_local| if is_local { Allocator::Plain } else { Allocator::Symmetric };
+        let (mut held, mut sharing, mut are_local) = (Vec::new(), Vec::new(), true);
+        for fft in entries {
+            let plans = fft.plans(share, run)?;
+            for &plan in &plans {
+                demand.events.push(Event::Plan(plan));
+                if !self.is_shared {
+                    held.push(demand.take(self.work, allocator(fft.is_local()), Size::WorkArea(vec![plan]), 1));
+                }
+            }
+            if !fft.is_local() {
+                held.push(demand.take(self.data, Allocator::Symmetric, plans[0].slab(), fft.descriptors()));
+            }
+            are_local &= fft.is_local();
+            sharing.extend(plans.into_iter().filter(|_| self.is_shared));
+        }
+        if !sharing.is_empty() {
+            held.push(demand.take(self.work, allocator(are_local), Size::WorkArea(sharing), 1));
+        }
+        Ok(held)
+    }
+}

@@ -1,0 +1,199 @@
+//! FEAT3, a finite-element toolbox, on structured meshes. Its data is managed memory.
+
+mod buffers;
+mod form;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Place, Rules, check_axes};
+use crate::{
+    Bytes, Grid, InputError,
+    demand::{Job, Refusal},
+    limits,
+    plan::{Capacity, Run},
+};
+pub(super) use form::FORM;
+
+pub(super) const LABEL: &str = "FEAT3";
+
+pub(super) const EXAMPLE: &str = include_str!("../../../examples/feat3-poisson.toml");
+
+/// The keys of a `feat3` plan.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    grid: Grid,
+    element: Option<Element>,
+    components: Option<u64>,
+    pressure: Option<bool>,
+    levels: Option<u32>,
+    solver: Option<Solver>,
+    krylov_dim: Option<u64>,
+    smoother: Option<Solver>,
+    index_bits: Option<u8>,
+    extra_matrices: Option<u64>,
+    extra_vectors: Option<u64>,
+    truncation: Option<bool>,
+    debug_assembly: Option<bool>,
+    host_memory: Option<Capacity>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Element {
+    Q1,
+    Q2,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Solver {
+    Richardson,
+    Chebyshev,
+    Pcg,
+    SteepestDescent,
+    Pmr,
+    Pcr,
+    GroppPcg,
+    PipelinedPcg,
+    Bicgstab,
+    Rbicgstab,
+    BicgstabL,
+    Gmres,
+    Fgmres,
+    Idr,
+    Rgcr,
+}
+
+impl Solver {
+    /// Its work vectors: so many, and so many more for each Krylov dimension.
+    fn vectors(self) -> (u64, u64) {
+        match self {
+            Self::Richardson | Self::Chebyshev => (2, 0),
+            Self::Pcg | Self::SteepestDescent => (3, 0),
+            Self::Pmr => (4, 0),
+            Self::Pcr => (5, 0),
+            Self::GroppPcg => (6, 0),
+            Self::Bicgstab => (7, 0),
+            Self::Rbicgstab => (8, 0),
+            Self::PipelinedPcg => (9, 0),
+            Self::BicgstabL => (5, 2),
+            Self::Gmres => (2, 1),
+            Self::Fgmres => (1, 2),
+            Self::Idr => (5, 3),
+            Self::Rgcr => (3, 2),
+        }
+    }
+
+    /// The Krylov dimensions that a plan which names none is taken to lie among: least, likely, most.
+    fn usual_dimensions(self) -> [u64; 3] {
+        match self {
+            Self::BicgstabL | Self::Idr => [1, 4, 8],
+            _ => [4, 16, 64],
+        }
+    }
+}
+
+impl Settings {
+    /// The element's polynomial degree.
+    fn degree(&self) -> u64 {
+        if self.element == Some(Element::Q2) { 2 } else { 1 }
+    }
+
+    fn components(&self) -> u64 {
+        self.components.unwrap_or(if self.pressure == Some(true) { self.grid.len() as u64 } else { 1 })
+    }
+
+    /// Unless set, the mesh is halved for as long as it can be and keeps two cells on each axis.
+    fn levels(&self) -> u32 {
+        let halvings = |cells: &u64| cells.trailing_zeros().min(cells.ilog2().saturating_sub(1));
+        self.levels.unwrap_or_else(|| 1 + self.grid.iter().map(halvings).min().unwrap_or(0))
+    }
+
+    fn index(&self) -> Bytes {
+        Bytes::new((self.index_bits.unwrap_or(64) / 8).into())
+    }
+
+    fn solver(&self) -> Solver {
+        self.solver.unwrap_or(Solver::Pcg)
+    }
+}
+
+impl Rules for Settings {
+    fn check(&self, _run: &Run) -> Result<(), InputError> {
+        check_axes(&self.grid, 1..=3, LABEL)?;
+        for (key, outcome) in [
+            ("components", limits::COMPONENTS.check_positive(self.components())),
+            ("krylov_dim", limits::COMPONENTS.check_positive(self.krylov_dim.unwrap_or(1))),
+            ("extra_matrices", limits::BUFFERS.check(self.extra_matrices.unwrap_or(0))),
+            ("extra_vectors", limits::BUFFERS.check(self.extra_vectors.unwrap_or(0))),
+        ] {
+            outcome.map_err(|error| error.at_key(key))?;
+        }
+        let (key, message) = if self.levels == Some(0) {
+            ("levels", "there is at least 1 level")
+        } else if !matches!(self.index_bits, None | Some(32 | 64)) {
+            ("index_bits", "indices have 32 or 64 bits")
+        } else if self.smoother.is_some_and(|smoother| smoother.vectors().1 > 0) {
+            ("smoother", "a smoother has no Krylov dimension here")
+        } else if self.pressure == Some(true) && (self.degree() != 2 || self.components() != self.grid.len() as u64) {
+            ("pressure", "it goes with a `q2` velocity that has a component for each axis")
+        } else {
+            return Ok(());
+        };
+        Err(InputError::new(message).at_key(key))
+    }
+
+    fn job(&self, run: &Run) -> Result<Job, Refusal> {
+        buffers::job(self, run)
+    }
+
+    fn grid(&self) -> Grid {
+        self.grid
+    }
+
+    fn set_grid(&mut self, grid: Grid) {
+        self.grid = grid;
+    }
+
+    fn most_ranks(&self) -> u32 {
+        self.grid.points().try_into().unwrap_or(u32::MAX)
+    }
+
+    fn least_bytes(&self, run: &Run) -> Bytes {
+        (run.precision.real() * self.components().pow(2) + self.index()) * buffers::Mesh::new(self, &self.grid).nonzeros
+    }
+
+    fn changes(&self, _run: &Run) -> Vec<Change> {
+        let (fixed, growing) = self.solver().vectors();
+        let changes = [
+            (
+                self.index_bits != Some(32),
+                "Use 32-bit indices",
+                "A rebuild, and under 2^31 nonzeros on each rank.",
+                "index_bits",
+                "32",
+            ),
+            (growing > 0, "Solve with BiCGStab", "It may converge less smoothly.", "solver", "bicgstab"),
+            (
+                fixed > 3 || growing > 0,
+                "Solve with PCG",
+                "Only for symmetric positive definite systems.",
+                "solver",
+                "pcg",
+            ),
+            (self.debug_assembly == Some(true), "Use a release build", "No debug checks.", "debug_assembly", "false"),
+        ];
+        let changes = changes.into_iter().filter(|change| change.0);
+        changes.map(|(_, title, cost, key, value)| Change::new(title, cost, key, value)).collect()
+    }
+
+    fn place(&self, key: &str, _run: &Run) -> Place {
+        Place::Build(match key {
+            "index_bits" if self.index_bits == Some(32) => "FEAT_INDEX_U32".into(),
+            "index_bits" => "without FEAT_INDEX_U32".into(),
+            "debug_assembly" if self.debug_assembly == Some(true) => "DEBUG".into(),
+            "debug_assembly" => "without DEBUG".into(),
+            _ => return Place::Source,
+        })
+    }
+}

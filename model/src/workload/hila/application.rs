@@ -1,0 +1,77 @@
+//! The applications that ship with HILA, as counted in runs on an H100.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Settings, layout::Lattice};
+
+/// In the order of [`NAMES`].
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Application {
+    #[serde(rename = "hila_example")]
+    Example,
+    #[serde(rename = "suN_gauge")]
+    Gauge,
+    #[serde(rename = "suN_hmc")]
+    Hmc,
+    #[serde(rename = "sun_realtime")]
+    Realtime,
+}
+
+pub(super) const NAMES: &[&str] = &["hila_example", "suN_gauge", "suN_hmc", "sun_realtime"];
+
+/// `suN_hmc`'s fields once its flow runs, whatever the action.
+pub(super) const WITH_FLOW: [u64; 3] = [25, 16, 1];
+
+impl Application {
+    pub fn name(self) -> &'static str {
+        NAMES[self as usize]
+    }
+
+    pub fn axes(self) -> usize {
+        match self {
+            Self::Example | Self::Realtime => 3,
+            Self::Gauge | Self::Hmc => 4,
+        }
+    }
+
+    /// Its group, algebra and real fields before any flow, if anybody has counted them.
+    pub fn fields(self, settings: &Settings) -> Option<[u64; 3]> {
+        Some(match (self, settings.hmc_action.unwrap_or(1)) {
+            (Self::Example, _) => [2, 0, 0],
+            (Self::Gauge, _) => [6, 0, 0],
+            (Self::Realtime, _) => [14, 7, 1],
+            (Self::Hmc, 0) => [10, 4, 0],
+            (Self::Hmc, 1) => [11, 4, 0],
+            (Self::Hmc, 3) => [13, 4, 0],
+            (Self::Hmc, _) => return None,
+        })
+    }
+
+    /// Its message buffers of group elements and of algebra elements, over all cut axes.
+    pub fn messages(self, settings: &Settings, lattice: &Lattice) -> [u64; 2] {
+        let cuts = lattice.faces.len() as u64;
+        let middle_cuts = lattice.divisions[1..3].iter().filter(|&&parts| parts > 1).count() as u64;
+        let with_flow = 18 * cuts + 2 + 2 * middle_cuts.min(1);
+        match self {
+            Self::Example => [4 * cuts, 0],
+            Self::Gauge => [(8 * cuts).min(30), 0],
+            Self::Realtime if cuts == 1 && lattice.divisions[2] > 1 => [12, 4],
+            Self::Realtime => [10 * cuts + 8, 4 * cuts],
+            // Iwasaki's were not counted; the flow's force, which is at least as wide, bounds them.
+            Self::Hmc if settings.has_flow() || settings.hmc_action == Some(3) => [with_flow, 0],
+            Self::Hmc => [8 * cuts + 2 * middle_cuts, 0],
+        }
+    }
+
+    /// The largest kernel frame in bytes, where it was measured in double precision.
+    pub fn frame(self, colours: u64) -> Option<u64> {
+        match (self, colours) {
+            (_, ..=3) | (Self::Gauge, 4) => Some(0),
+            (Self::Gauge, 6) => Some(3760),
+            (Self::Gauge, 8) => Some(7360),
+            (Self::Hmc, 4) => Some(1856),
+            (Self::Hmc, 5) => Some(4144),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! What one HILA rank allocates.
+
+use super::{Application, DEFAULT_RNG_BLOCKS, Memory, Settings, fft::Transforms, fields::Fields, layout::Lattice};
+use crate::{
+    Bytes, Demand, Span,
+    demand::{Allocator, BufferId, Event, Handle, ItemId, Job, Refusal, Size},
+    plan::Run,
+    workload::phases,
+};
+
+const THREADS_PER_BLOCK: u64 = 256;
+const RNG_STATE: Bytes = Bytes::new(48);
+const INDEX: Bytes = Bytes::new(4);
+const DEFAULT_STACK: Bytes = Bytes::new(1024);
+/// Elements up to a 3 × 3 complex matrix of doubles never needed more than the default stack.
+const SMALL_ELEMENT: Bytes = Bytes::new(144);
+
+struct Rank<'a> {
+    settings: &'a Settings,
+    lattice: &'a Lattice,
+    run: &'a Run,
+    demand: Demand,
+    allocator: Allocator,
+    messages: ItemId,
+    /// What it holds, in the order taken.
+    held: Vec<BufferId>,
+}
+
+pub(super) fn job(settings: &Settings, lattice: &Lattice, run: &Run) -> Result<Job, Refusal> {
+    let [shipped, flow] = settings.shipped_fields(run)?;
+    let own: Vec<_> = settings.own_fields(run).collect();
+    let all =
+        || shipped.iter().chain(&flow).chain(own.iter().map(|(_, fields)| fields)).filter(|fields| fields.count > 0);
+    let sent = all().filter(|fields| fields.is_gathered).chain(shipped.first());
+    let message = sent.map(Fields::site).max().unwrap_or_default() * lattice.faces.first().copied().unwrap_or(0);
+    if message.get() >= 1 << 31 && settings.gpu_ccl != Some(true) {
+        let reason = format!("One halo message would be {message}, and HILA stops at 2 GiB. Use more GPUs.");
+        return Err(Refusal::new("message_int32_overflow", reason));
+    }
+
+    let mut job = Job::default();
+    let mut demand = Demand::new(lattice.divisions.clone(), lattice.local.clone());
+    let lasting = || own.iter().filter(|(phase, _)| phase.is_none()).map(|(_, fields)| fields).chain(&shipped);
+    let fields = demand.item("fields", "Fields", formula(lasting(), lattice));
+    let flow_item = (!flow.is_empty()).then(|| demand.item("flow", "Gradient flow's fields", formula(&flow, lattice)));
+    let how = match settings.is_gpu_aware() {
+        true => "A face to send and one to receive, for each field and direction read across a cut",
+        false => "On the host, but for staging blocks of a face and of half a face",
+    };
+    let messages = demand.item("messages", "Message buffers", how);
+    let allocator = match settings.allocator.unwrap_or_default() {
+        Memory::Pool => Allocator::Pool,
+        Memory::Async => Allocator::Async,
+        Memory::Plain => Allocator::Plain,
+    };
+    let mut rank = Rank { settings, lattice, run, demand, allocator, messages, held: Vec::new() };
+    rank.start(lasting().map(|fields| fields.site() * fields.count).sum());
+    rank.take_overheads(all().map(Fields::site).max().unwrap_or_default());
+    let transforms = Transforms::plan(&mut rank.demand, settings, lattice, all())?;
+
+    shipped.iter().for_each(|each| rank.take_fields(fields, each));
+    flow.iter().for_each(|each| rank.take_fields(flow_item.unwrap_or(fields), each));
+    if let Some(application) = settings.application {
+        rank.take_shipped_messages(application, &shipped);
+    }
+    for phase in phases(own.iter().map(|(phase, _)| *phase)) {
+        let in_phase = || own.iter().filter(|(other, _)| *other == phase).map(|(_, fields)| fields);
+        let item = phase.map_or(fields, |name| {
+            let how = formula(in_phase(), lattice) + ", less what the allocator had spare";
+            rank.demand.item(format!("phase.{name}"), format!("Fields of {name}"), how)
+        });
+        let kept = rank.held.len();
+        in_phase().for_each(|each| rank.take_fields(item, each));
+        if let Some(transforms) = &transforms {
+            let with_shipped = in_phase().chain(shipped.iter().filter(|_| phase.is_none()));
+            with_shipped.filter(|each| each.is_transformed).for_each(|each| rank.transform(transforms, each));
+        }
+        if phase.is_some() {
+            rank.release_from(kept);
+        }
+    }
+
+    job.warnings.extend(transforms.and_then(|transforms| transforms.warning));
+    if all().any(|fields| fields.scalars.saturating_mul(lattice.allocated) > 1 << 32) {
+        job.warnings.push(
+            "A field has more than 2^32 scalars on one rank. HILA's 32-bit index should then wrap unnoticed and give \
+             wrong results. Use more GPUs."
+                .into(),
+        );
+    }
+    if settings.has_flow() {
+        job.notes.push(
+            "This is the peak once the gradient flow starts, after thermalisation: 2.5 times the fields before it."
+                .into(),
+        );
+    }
+    job.ranks.push(rank.demand);
+    Ok(job)
+}
+
+fn formula<'a>(all: impl IntoIterator<Item = &'a Fields>, lattice: &Lattice) -> String {
+    let add = |(count, site), fields: &Fields| (count + fields.count, site + fields.site() * fields.count);
+    let (count, site) = all.into_iter().fold((0, Bytes::ZERO), add);
+    format!("{count} fields, together {} B a site, × {} sites with halos", site.get(), lattice.allocated)
+}
+
+impl Rank<'_> {
+    fn take(&mut self, item: ItemId, size: Bytes, count: u64) {
+        if size > Bytes::ZERO && count > 0 {
+            self.held.push(self.demand.take(item, self.allocator, size, count));
+        }
+    }
+
+    fn release_from(&mut self, first: usize) {
+        self.held.drain(first..).for_each(|buffer| self.demand.release(buffer));
+    }
+
+    /// The tables, the start-up test and the random-number states. Fields of `lasting` bytes a site follow.
+    fn start(&mut self, lasting: Bytes) {
+        let Lattice { volume, ref faces, ref local, .. } = *self.lattice;
+        let axes = local.len() as u64;
+        let wrapped = if self.settings.special_boundaries == Some(true) { axes - faces.len() as u64 } else { 0 };
+        let neighbours = 2 * (axes + wrapped);
+        let formula =
+            format!("({neighbours} neighbours + {axes} coordinates) × {volume} sites × 4 B, and the sites to send");
+        let tables = self.demand.item("tables", "Neighbour and coordinate tables", formula);
+        self.take(tables, INDEX * volume, neighbours);
+        self.take(tables, INDEX * volume * axes, 1);
+        faces.iter().for_each(|&face| self.take(tables, INDEX * face, 2));
+
+        // Its messages are at most twice its fields, so only a very small program peaks here.
+        let test = INDEX * axes;
+        if lasting < test * 2 * 3 {
+            let formula = "Two coordinate fields and their messages, as far as they exceed what follows";
+            let (item, kept) = (self.demand.item("startup", "Start-up test", formula), self.held.len());
+            self.take(item, test * self.lattice.allocated, 2);
+            if self.settings.is_gpu_aware() {
+                faces.iter().for_each(|&face| self.take(item, test * face, 8));
+            }
+            self.release_from(kept);
+            self.demand.events.push(Event::Purge);
+        }
+
+        let blocks = match u64::try_from(self.settings.rng_blocks.unwrap_or(DEFAULT_RNG_BLOCKS)) {
+            Ok(0) => volume.div_ceil(THREADS_PER_BLOCK),
+            Ok(most) => volume.div_ceil(THREADS_PER_BLOCK).min(most),
+            Err(_) => 0,
+        };
+        let rng = self.demand.item("rng", "Random-number states", format!("{blocks} blocks × 256 threads × 48 B"));
+        self.take(rng, RNG_STATE * THREADS_PER_BLOCK * blocks, 1);
+    }
+
+    /// What depends on the program's kernels, whose largest element is `largest`, and on its MPI.
+    fn take_overheads(&mut self, largest: Bytes) {
+        let Self { settings, lattice, demand, .. } = self;
+        let item = demand.item(
+            "kernels",
+            "Kernels and reductions",
+            "The program's code, and a few values for each block of sites",
+        );
+        let partial_sums = |each: Bytes| each * lattice.volume.div_ceil(THREADS_PER_BLOCK);
+        let sums = Span::new(Bytes::ZERO, partial_sums(Bytes::new(24)), partial_sums(largest + Bytes::new(48)));
+        demand.take(item, Allocator::Plain, Size::Bounded(Span::mib(0, 4, 24) + sums), 1);
+
+        let application = settings.application.filter(|_| settings.field.is_empty());
+        let measured = application.and_then(|application| application.frame(settings.colours())).map(Bytes::new);
+        let frame = match (settings.stack_bytes, measured) {
+            (Some(bytes), _) => Bytes::new(bytes).into(),
+            // Frames depend on the compiler.
+            (None, Some(frame)) => Span::new(frame.scale(1, 2), frame, frame.scale(5, 4)),
+            (None, None) if largest <= SMALL_ELEMENT => Span::default(),
+            // The measured frames hold 6.5 to 10.4 elements.
+            (None, None) => Span::new(DEFAULT_STACK, largest * 8, largest * 16),
+        };
+        if frame.high() > DEFAULT_STACK {
+            demand.open(Handle::Stack(frame));
+        }
+        if !lattice.faces.is_empty() && settings.gpu_ccl == Some(true) {
+            demand.open(Handle::Nccl(self.run.gpus));
+        } else if !lattice.faces.is_empty() && settings.is_gpu_aware() {
+            demand.open(Handle::Mpi);
+        }
+    }
+
+    fn take_fields(&mut self, item: ItemId, fields: &Fields) {
+        let lattice = self.lattice;
+        self.take(item, fields.site() * lattice.allocated, fields.count);
+        if fields.is_gathered && self.settings.is_gpu_aware() {
+            lattice.faces.iter().for_each(|&face| self.take(self.messages, fields.site() * face, 4 * fields.count));
+        } else if fields.is_gathered {
+            self.stage(fields);
+        }
+    }
+
+    /// Messages on their way to the host: of both parities, and of one.
+    fn stage(&mut self, fields: &Fields) {
+        let (kept, face) = (self.held.len(), self.lattice.faces.first().copied().unwrap_or(0));
+        self.take(self.messages, fields.site() * face, 1);
+        self.take(self.messages, fields.site() * face.div_ceil(2), 1);
+        self.release_from(kept);
+    }
+
+    /// `shipped` starts with the application's group elements and its algebra elements.
+    fn take_shipped_messages(&mut self, application: Application, shipped: &[Fields]) {
+        let faces = &self.lattice.faces;
+        let (Some(widest), Some(narrowest)) = (faces.first(), faces.last()) else { return };
+        if !self.settings.is_gpu_aware() {
+            return self.stage(&shipped[0]);
+        }
+        let cuts = faces.len() as u64;
+        for (kind, count) in shipped.iter().zip(application.messages(self.settings, self.lattice)) {
+            for (axis, &face) in (0..).zip(faces) {
+                self.take(self.messages, kind.site() * face, count / cuts + u64::from(axis < count % cuts));
+            }
+        }
+        // Where faces differ, the pool serves a few small messages from large blocks.
+        if widest > narrowest {
+            let most = shipped[0].site() * (widest - narrowest) * 8;
+            self.demand.take(
+                self.messages,
+                Allocator::Plain,
+                Size::Bounded(Span::new(Bytes::ZERO, Bytes::ZERO, most)),
+                1,
+            );
+        }
+    }
+
+    fn transform(&mut self, transforms: &Transforms, fields: &Fields) {
+        let kept = self.held.len();
+        let site = fields.site() * if fields.is_complex { 1 } else { 2 };
+        self.take(transforms.buffers, site * self.lattice.allocated, if fields.is_complex { 0 } else { 2 });
+        self.take(transforms.buffers, site * transforms.sites, 3);
+        self.release_from(kept);
+    }
+}

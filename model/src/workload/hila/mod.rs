@@ -1,0 +1,216 @@
+//! HILA, a framework for lattice field theory.
+
+mod application;
+mod buffers;
+mod fft;
+mod fields;
+mod form;
+mod layout;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Launch, Place, Rules, check_axes, check_not_half};
+use crate::{
+    Bytes, Grid, InputError,
+    demand::{Job, Refusal},
+    limits,
+    plan::Run,
+};
+use application::{Application, WITH_FLOW};
+use fields::{Element, FieldEntry, Fields};
+pub(super) use form::FORM;
+use layout::Lattice;
+
+pub(super) const LABEL: &str = "HILA";
+
+pub(super) const EXAMPLE: &str = include_str!("../../../examples/hila-own-fields.toml");
+
+const DEFAULT_RNG_BLOCKS: i64 = 32;
+
+/// The keys of a `hila` plan.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    grid: Grid,
+    application: Option<Application>,
+    colours: Option<u64>,
+    flow: Option<bool>,
+    hmc_action: Option<u8>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    field: Vec<FieldEntry>,
+    gpu_aware_comm: Option<bool>,
+    gpu_ccl: Option<bool>,
+    special_boundaries: Option<bool>,
+    rng_blocks: Option<i64>,
+    allocator: Option<Memory>,
+    partitions: Option<u32>,
+    stack_bytes: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Memory {
+    #[default]
+    Pool,
+    Async,
+    Plain,
+}
+
+impl Settings {
+    fn colours(&self) -> u64 {
+        self.colours.unwrap_or(if self.application == Some(Application::Realtime) { 2 } else { 3 })
+    }
+
+    fn has_flow(&self) -> bool {
+        self.application == Some(Application::Hmc) && self.flow != Some(false)
+    }
+
+    fn is_gpu_aware(&self) -> bool {
+        self.gpu_aware_comm != Some(false)
+    }
+
+    /// The application's group, algebra and real fields, and those that its flow adds.
+    fn shipped_fields(&self, run: &Run) -> Result<[Vec<Fields>; 2], Refusal> {
+        let Some(application) = self.application else { return Ok([Vec::new(), Vec::new()]) };
+        let counts = application.fields(self).ok_or_else(|| {
+            Refusal::new(
+                "action_unknown",
+                "Nobody has counted suN_hmc's fields for this action; list them as `[[field]]` entries.",
+            )
+        })?;
+        let fields = |counts: [u64; 3]| {
+            let kinds = [Element::Su, Element::Algebra, Element::Real].into_iter().zip(counts);
+            let axes = self.grid.len() as u64;
+            kinds.map(|(element, count)| Fields::new(element, self.colours(), axes, run.precision, count)).collect()
+        };
+        let mut shipped: Vec<_> = fields(counts);
+        shipped[0].is_transformed = application == Application::Example;
+        let flow = self.has_flow().then(|| fields([0, 1, 2].map(|kind| WITH_FLOW[kind] - counts[kind])));
+        Ok([shipped, flow.unwrap_or_default()])
+    }
+
+    /// The listed fields, each with its phase.
+    fn own_fields(&self, run: &Run) -> impl Iterator<Item = (Option<&str>, Fields)> {
+        let axes = self.grid.len() as u64;
+        self.field.iter().map(move |entry| (entry.phase.as_deref(), entry.fields(self.colours(), axes, run.precision)))
+    }
+}
+
+impl Rules for Settings {
+    fn check(&self, run: &Run) -> Result<(), InputError> {
+        check_axes(&self.grid, 2..=4, LABEL)?;
+        check_not_half(run, LABEL)?;
+        if let Some(application) = self.application {
+            check_axes(&self.grid, application.axes()..=application.axes(), application.name())?;
+        }
+        limits::COMPONENTS.check_positive(self.colours()).map_err(|error| error.at_key("colours"))?;
+        if self.colours() < 2 {
+            return Err(InputError::new("SU(N) needs at least 2 colours").at_key("colours"));
+        }
+        limits::GPUS.check_positive(self.partitions.unwrap_or(1).into()).map_err(|error| error.at_key("partitions"))?;
+        for (index, entry) in self.field.iter().enumerate() {
+            entry.check(index)?;
+        }
+        Ok(())
+    }
+
+    fn job(&self, run: &Run) -> Result<Job, Refusal> {
+        if self.application.is_none() && self.field.is_empty() {
+            return Err(Refusal::new(
+                "fields_unknown",
+                "Nothing says which fields this program has. Set `application` to a shipped one, or list `[[field]]` entries.",
+            ));
+        }
+        let partitions = self.partitions.unwrap_or(1);
+        if !run.gpus.is_multiple_of(partitions) {
+            let reason = format!("{} ranks do not divide into {partitions} partitions.", run.gpus);
+            return Err(Refusal::new("partitions_not_dividing", reason));
+        }
+        buffers::job(self, &Lattice::new(self, (run.gpus / partitions).into())?, run)
+    }
+
+    fn grid(&self) -> Grid {
+        self.grid
+    }
+
+    fn set_grid(&mut self, grid: Grid) {
+        self.grid = grid;
+    }
+
+    fn least_bytes(&self, run: &Run) -> Bytes {
+        let lasting = self.own_fields(run).filter(|(phase, _)| phase.is_none()).map(|(_, fields)| fields);
+        let all = lasting.chain(self.shipped_fields(run).into_iter().flatten().flatten());
+        all.map(|fields| fields.site() * fields.count).sum::<Bytes>() * self.grid.points()
+    }
+
+    fn runs_on_amd(&self) -> bool {
+        true
+    }
+
+    fn changes(&self, run: &Run) -> Vec<Change> {
+        let has_phases = self.field.iter().any(|entry| entry.phase.is_some());
+        let changes = [
+            (self.has_flow(), "Leave the gradient flow out", "Measure it in a separate run.", "flow", "false"),
+            (
+                self.is_gpu_aware() && run.gpus > 1,
+                "Keep message buffers on the host",
+                "A rebuild, and each halo exchange passes through host memory.",
+                "gpu_aware_comm",
+                "false",
+            ),
+            (
+                self.special_boundaries == Some(true),
+                "Build without special boundaries",
+                "Every field is then periodic.",
+                "special_boundaries",
+                "false",
+            ),
+            (
+                self.rng_blocks.is_some_and(|blocks| blocks == 0 || blocks > DEFAULT_RNG_BLOCKS),
+                "Use the default number of random-number states",
+                "A rebuild, and loops that draw random numbers use fewer threads.",
+                "rng_blocks",
+                "32",
+            ),
+            (
+                has_phases && self.allocator != Some(Memory::Plain),
+                "Free temporaries at once",
+                "A rebuild without the pool, and each temporary costs a cudaMalloc.",
+                "allocator",
+                "plain",
+            ),
+        ];
+        let changes = changes.into_iter().filter(|change| change.0);
+        changes.map(|(_, title, cost, key, value)| Change::new(title, cost, key, value)).collect()
+    }
+
+    fn place(&self, key: &str, _run: &Run) -> Place {
+        let on = |value: Option<bool>| value == Some(true);
+        Place::Build(match key {
+            "grid" | "flow" => return Place::InputFile,
+            "colours" => format!("SU({})", self.colours()),
+            "hmc_action" => format!("HMCS={}", self.hmc_action.unwrap_or(1)),
+            "gpu_aware_comm" => format!("-DGPU_AWARE_COMM={}", u8::from(self.is_gpu_aware())),
+            "gpu_ccl" if on(self.gpu_ccl) => "-DGPU_CCL".into(),
+            "gpu_ccl" => "without -DGPU_CCL".into(),
+            "special_boundaries" if on(self.special_boundaries) => "-DSPECIAL_BOUNDARY_CONDITIONS".into(),
+            "special_boundaries" => "without -DSPECIAL_BOUNDARY_CONDITIONS".into(),
+            "rng_blocks" => format!("-DGPU_RNG_THREAD_BLOCKS={}", self.rng_blocks.unwrap_or(DEFAULT_RNG_BLOCKS)),
+            "allocator" => match self.allocator.unwrap_or_default() {
+                Memory::Pool => "-DGPU_MEMORY_POOL=1".into(),
+                Memory::Async => "-DGPU_MEMORY_POOL=0 -DCUDA_MALLOC_ASYNC".into(),
+                Memory::Plain => "-DGPU_MEMORY_POOL=0".into(),
+            },
+            _ => return Place::Source,
+        })
+    }
+
+    fn launch(&self) -> Launch {
+        let mut arguments = Vec::new();
+        if let Some(partitions) = self.partitions.filter(|&partitions| partitions > 1) {
+            arguments = vec!["-partitions".into(), partitions.to_string()];
+        }
+        arguments.push("-i".into());
+        let program = self.application.map_or("your_program", Application::name);
+        Launch { program: format!("./build/{program}"), arguments, input_file: Some("parameters") }
+    }
+}
