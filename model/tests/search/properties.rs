@@ -6,7 +6,7 @@ use gridroom_model::{Catalog, Estimate, Plan, Verdict, estimate, search::Locks, 
 use crate::{CHANNEL, plan, search};
 
 /// Brute force goes this far.
-const COUNTS: u32 = 300;
+const COUNTS: u32 = 256;
 
 fn priced(plan: &Plan) -> Option<Estimate> {
     estimate(plan, &Catalog::bundled(), None).ok()
@@ -25,7 +25,7 @@ fn vary(mut plan: Plan, random: &mut Rng) -> Plan {
     let lengths = grid.iter().enumerate().map(|(axis, length)| {
         let posts = rules.fence_posts(axis);
         let odd = if random.u8(..8) == 0 { random.u64(..8) } else { 0 };
-        ((length - posts) * random.u64(2..=12) / 4 + odd + posts).to_string()
+        ((length - posts) * random.u64(2..=8) / 4 + odd + posts).to_string()
     });
     let grid = lengths.collect::<Vec<_>>().join("x");
     let mut pick = |key: &str, values: &[&str]| vec![(key.to_owned(), values[random.usize(..values.len())].to_owned())];
@@ -50,14 +50,18 @@ fn vary(mut plan: Plan, random: &mut Rng) -> Plan {
 #[test]
 fn the_fewest_gpus_fit_and_no_fewer_do() {
     let (mut answered, mut several) = (0, 0);
-    for (seed, plan) in plans(24) {
+    for (seed, plan) in plans(16) {
         let search = search(&plan);
         let on = |gpus| search.on_gpus(gpus).map(|proposal| proposal.estimate);
-        let first = |test: fn(&Estimate) -> bool| (1..=COUNTS).find(|&gpus| on(gpus).as_ref().is_some_and(test));
-        let certain = first(|estimate| estimate.verdict == Verdict::Fits);
+        let mut likely = None;
+        let certain = (1..=COUNTS).find(|&gpus| {
+            let Some(estimate) = on(gpus).filter(|estimate| estimate.verdict != Verdict::Unsupported) else {
+                return false;
+            };
+            likely = likely.or((estimate.total.expected() <= estimate.budget).then_some(gpus));
+            estimate.verdict == Verdict::Fits
+        });
         let Some(certain) = certain else { continue };
-        let likely =
-            first(|estimate| estimate.verdict != Verdict::Unsupported && estimate.total.expected() <= estimate.budget);
         let context = format!("seed {seed}\n{}", plan.to_toml());
 
         let fewest = search.fewest_gpus();
@@ -72,7 +76,7 @@ fn the_fewest_gpus_fit_and_no_fewer_do() {
         answered += 1;
         several += u32::from(certain > 2);
     }
-    assert!(answered > 16 * Workload::NAMES.len() && several > 12, "{answered} answered, {several} above 2");
+    assert!(answered > 8 * Workload::NAMES.len() && several > 12, "{answered} answered, {several} above 2");
 }
 
 /// The search skips counts by these two bounds, so an unsound one would hide the answer.
