@@ -1,0 +1,152 @@
+//! The form, bad input, and the browser's history.
+
+use anyhow::Result;
+use gridroom_model::workload::Workload;
+use gridroom_tests::{Browser, Hub, Screen, ask, example};
+
+use crate::answer_of;
+
+#[tokio::test]
+async fn every_workload_has_a_form_that_fits_a_phone_and_the_command_lines_answer() -> Result<()> {
+    let hub = Hub::start(&[])?;
+    let page = Browser::open(&hub.url, Screen::Phone).await?;
+    for (name, plan) in Workload::NAMES.iter().zip(Workload::EXAMPLES).rev() {
+        page.choose("workload", name).await?;
+        page.settle().await?;
+        assert_eq!(page.answer().await?, answer_of(&ask("estimate", plan, &[])?), "{name}");
+        page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)", &[]).await?;
+        assert_eq!(page.evaluate("document.documentElement.scrollWidth", &[]).await?, 375, "{name}");
+        let unnamed = "[...document.querySelectorAll('input, select')].filter(field => !field.labels.length).length";
+        assert_eq!(page.evaluate(unnamed, &[]).await?, 0, "{name}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_bad_value_is_named_beside_its_field_and_withdraws_the_verdict() -> Result<()> {
+    let hub = Hub::start(&[])?;
+    let page = Browser::open(&hub.url, Screen::Desktop).await?;
+    page.type_in("#key-grid", "256^3").await?;
+    page.sees("#answer", "256 × 256 × 256").await?;
+    assert_eq!(page.value("grid").await?, "256^3");
+
+    page.type_in("#key-gpus", "0").await?;
+    page.sees("#about-gpus .error", "at least 1").await?;
+    // Another field still works, and the fault stays with its own.
+    page.choose("precision", "single").await?;
+    page.sees("#answer", "single precision").await?;
+    page.sees("#about-gpus .error", "at least 1").await?;
+    assert_eq!(page.text("#standing").await?.trim(), "Check the input");
+
+    page.type_in("#key-gpus", "2").await?;
+    page.sees(".facts", "2 GPUs").await?;
+    assert_eq!(page.evaluate("document.querySelector('.error, .stale')", &[]).await?, serde_json::Value::Null);
+
+    // Sizes beyond 32 bits, and beyond the limits.
+    page.type_in("#key-grid", "100000^3").await?;
+    page.settle().await?;
+    assert_eq!(page.answer().await?, answer_of(&ask("estimate", &page.url().await?, &[])?));
+    page.type_in("#key-grid", "99999999999^3").await?;
+    page.sees("#about-grid .error", "above the limit").await
+}
+
+#[tokio::test]
+async fn bad_files_and_links_are_explained_and_the_plan_is_kept() -> Result<()> {
+    let (hub, input) = (Hub::start(&[])?, example("x3d2-taylor-green.x3d")?);
+    let page = Browser::open(&hub.url, Screen::Desktop).await?;
+    page.plan("windows.x3d", &format!("\u{feff}{}", input.replace('\n', "\r\n"))).await?;
+    let (answer, link) = (page.answer().await?, page.url().await?);
+    assert_eq!(answer, answer_of(&ask("estimate", &input, &[])?));
+
+    for (text, cause) in [
+        (input.replace("512, 512, 512", "512, 512, 5.5"), "line 5"),
+        ("!".repeat(2 << 20), "above the limit"),
+        (r#"{"version": 99}"#.into(), "upgrade gridroom"),
+        (String::new(), "empty"),
+    ] {
+        page.drop_file("bad", &text).await?;
+        page.sees("#fault", cause).await?;
+        assert_eq!((page.answer().await?, page.url().await?), (answer.clone(), link.clone()));
+    }
+    page.press("Dismiss").await?;
+    page.sees("#standing", "Fits").await?;
+
+    let cut = &link[..link.len() - 40];
+    page.client.goto(cut).await?;
+    page.sees("#fault", "cut short").await?;
+    assert_eq!(page.url().await?, cut);
+    Ok(())
+}
+
+#[tokio::test]
+async fn back_and_forward_step_through_changes_and_keep_the_file() -> Result<()> {
+    let hub = Hub::start(&[])?;
+    let page = Browser::open(&hub.url, Screen::Desktop).await?;
+    page.plan("vortex.x3d", &example("x3d2-taylor-green.x3d")?).await?;
+    page.type_in("#key-grid", "1024x1024x512").await?;
+    page.type_in("#key-gpus", "128").await?;
+    page.choose("card", "h200").await?;
+    let last = page.answer().await?;
+
+    // One step for each field, however many keys were typed in it.
+    for (key, value) in [("card", "h100-80gb"), ("gpus", "1"), ("grid", "512x512x512")] {
+        page.client.back().await?;
+        page.until("document.getElementById('key-' + arguments[0]).value == arguments[1]", &[key.into(), value.into()])
+            .await?;
+        page.sees("#source", "vortex.x3d").await?;
+    }
+    page.client.back().await?;
+    page.sees("#source", "Drop or choose an input file").await?;
+    for _ in 0..4 {
+        page.client.forward().await?;
+    }
+    page.sees(".facts", "H200").await?;
+    assert_eq!(page.answer().await?, last);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_pasted_plan_can_be_extended_and_compared_with_its_pinned_self() -> Result<()> {
+    let hub = Hub::start(&[])?;
+    let page = Browser::open(&hub.url, Screen::Desktop).await?;
+    let plan = "workload = 'custom'\ngrid = [512, 512, 512]\n[[array]]\nname = 'u'\nkind = 'real'\n";
+    let paste = "const clipboardData = new DataTransfer();
+        clipboardData.setData('text/plain', arguments[0]);
+        document.body.dispatchEvent(new ClipboardEvent('paste', {clipboardData, bubbles: true}));";
+    page.client.execute(paste, vec![plan.into()]).await?;
+    page.sees("[data-line=u]", "1.00 GiB").await?;
+    page.click("[data-line=u] summary").await?;
+    page.sees("[data-line=u]", "1,073,741,824 bytes").await?;
+
+    page.press("Pin to compare").await?;
+    page.press("Add").await?;
+    page.type_in("[id='key-array.1.count']", "5").await?;
+    page.sees("#compare .total", "+5.00 GiB").await?;
+    page.press("Remove entry 1").await?;
+    page.sees("#compare .total", "+4.00 GiB").await?;
+    page.press("Swap").await?;
+    page.sees("#compare .total", "−4.00 GiB").await?;
+    page.sees("[data-line=u]", "1.00 GiB").await
+}
+
+#[tokio::test]
+async fn clusters_set_the_card_and_the_users_own_is_remembered() -> Result<()> {
+    let hub = Hub::start(&[])?;
+    let page = Browser::open(&hub.url, Screen::Desktop).await?;
+    page.choose("cluster", "leonardo").await?;
+    page.sees(".facts", "A100 64 GB").await?;
+    // No source gives this one's card, so the page must ask.
+    page.choose("cluster", "marenostrum5").await?;
+    page.sees("#about-cluster .error", "no source").await?;
+    page.choose("card", "h200").await?;
+    page.sees(".facts", "MareNostrum").await?;
+
+    page.press("Title, margin").await?;
+    page.type_in("#key-capacity", "50GiB").await?;
+    page.type_in("#own-cluster", "Basement").await?;
+    page.press("Remember").await?;
+    page.client.goto(&hub.url).await?;
+    page.choose("cluster", "Basement").await?;
+    page.sees(".headline", "of 50.00 GiB").await?;
+    page.sees(".facts", "H200").await
+}

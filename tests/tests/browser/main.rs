@@ -1,0 +1,13 @@
+//! The page in headless Chromium, served by the real binary.
+
+mod editing;
+mod hub;
+mod sharing;
+mod stories;
+
+use serde_json::Value;
+
+/// The verdict and the bytes of `gridroom estimate --json`, as `Browser::answer` gives the page's.
+fn answer_of(report: &Value) -> (Value, Value) {
+    (report["verdict"].clone(), report["bytes"].clone())
+}
