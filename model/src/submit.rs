@@ -28,7 +28,7 @@ pub enum Step {
         /// Its value.
         value: String,
     },
-    /// Build the code with this option.
+    /// Build the code with this option, or as `without X` says.
     Rebuild(String),
     /// Change the program itself.
     Edit {
@@ -43,7 +43,7 @@ impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Export { name, value } => write!(f, "Set {name}={value} in the job."),
-            Self::Rebuild(option) => write!(f, "Rebuild with {option}."),
+            Self::Rebuild(option) => write!(f, "Rebuild {}.", built(option)),
             Self::Edit { key, value } if value.is_empty() => write!(f, "Leave `{key}` at its default in your source."),
             Self::Edit { key, value } => write!(f, "Make `{key}` {value} in your source."),
         }
@@ -95,7 +95,7 @@ impl Script<'_> {
         let steps = steps_for(plan, |key| keys.contains_key(key));
         for step in &steps {
             if let Step::Rebuild(option) = step {
-                comment(&mut text, &format!("Needs a build with {option}."));
+                comment(&mut text, &format!("Needs a build {}.", built(option)));
             }
         }
         text += "\n# Load the modules that the code was built with here.\n";
@@ -172,6 +172,10 @@ fn guard(plan: &Plan) -> String {
          if [ \"$status\" -eq 2 ]; then exit 2; fi\n",
         plan.to_toml()
     )
+}
+
+fn built(option: &str) -> String {
+    if option.starts_with("without ") { option.to_owned() } else { format!("with {option}") }
 }
 
 fn comment(text: &mut String, remark: &str) {

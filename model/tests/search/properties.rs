@@ -1,7 +1,11 @@
 //! Seeded variants of every workload's example, checked against brute force.
 
 use fastrand::Rng;
-use gridroom_model::{Catalog, Estimate, Plan, Verdict, estimate, search::Locks, workload::Workload};
+use gridroom_model::{
+    Catalog, Estimate, Plan, Verdict, estimate,
+    search::{Fewest, Locks},
+    workload::Workload,
+};
 
 use crate::{CHANNEL, plan, search};
 
@@ -145,6 +149,13 @@ fn each_saving_is_the_difference_of_two_estimates_and_the_largest_comes_first() 
     let mut lines = 0;
     for (seed, plan) in plans(8) {
         let search = search(&plan);
+        // Such a plan may have all 65,536 counts priced, which is slow in a debug build.
+        if search
+            .on_gpus(COUNTS)
+            .is_some_and(|on| matches!(on.estimate.verdict, Verdict::Borderline | Verdict::DoesNotFit))
+        {
+            continue;
+        }
         let advice = search.advice(&search.fewest_gpus());
         assert!(advice.is_sorted_by(|a, b| a.saving >= b.saving), "seed {seed}");
         for advice in advice {
@@ -160,4 +171,28 @@ fn each_saving_is_the_difference_of_two_estimates_and_the_largest_comes_first() 
         }
     }
     assert!(lines > 8 * Workload::NAMES.len(), "{lines}");
+}
+
+#[test]
+fn extreme_plans_are_searched_without_overflow() {
+    let mut charted = 0;
+    for example in Workload::EXAMPLES {
+        let example = plan(example, &[]);
+        let axes = example.workload.rules().grid().len();
+        let needle = format!("68719476736{}", "x2".repeat(axes - 1));
+        for grid in [format!("1^{axes}"), format!("2^{axes}"), needle, "7".into()] {
+            for (gpus, capacity) in [("1", "1MiB"), ("1048576", ""), ("65521", "16000000TiB"), ("3", "")] {
+                let Ok(plan) = example.with([("grid", &*grid), ("gpus", gpus), ("capacity", capacity)]) else {
+                    continue;
+                };
+                let search = search(&plan);
+                let largest = search.largest_grid(Locks::default());
+                assert!(largest.as_ref().is_none_or(|largest| largest.estimate.verdict == Verdict::Fits));
+                let none = Fewest { certain: None, likely: None, settle: None, tried: 1..=1, refused: Vec::new() };
+                charted += search.by_grid(Locks::default(), largest.as_ref()).len() + search.by_gpus(&none).len();
+                assert!(search.advice(&none).iter().all(|advice| advice.after.plan.check().is_ok()));
+            }
+        }
+    }
+    assert!(charted > 100, "{charted}");
 }

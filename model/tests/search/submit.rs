@@ -35,6 +35,7 @@ fn what_the_file_cannot_hold_goes_to_the_job_or_the_build() {
     let export = Step::Export { name: "NVSHMEM_DISABLE_NCCL", value: "1".into() };
     assert_eq!(steps(&from, &to), [Step::Rebuild("-DSINGLE_PREC=ON".into()), export]);
     assert_eq!(steps(&to, &to), []);
+    assert_eq!(Step::Rebuild("without DEBUG".into()).to_string(), "Rebuild without DEBUG.");
     assert!(script(&to, Script::default()).contains("\nexport NVSHMEM_DISABLE_NCCL=1\n"));
     assert!(!script(&from, Script::default()).contains("export"));
 }

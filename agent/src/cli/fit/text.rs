@@ -38,12 +38,13 @@ pub fn render(answers: &Answers, loaded: &Loaded) -> Result<String, fmt::Error> 
     };
 
     write!(text, "\n{BOLD}Fewest GPUs:{BOLD:#} ")?;
+    let obstacle = fewest.obstacle().unwrap_or_default();
     match &fewest.certain {
         Some(certain) => {
             writeln!(text, "{}", allocation(&certain.plan))?;
             confirm(&mut text, "  ", certain)?;
         }
-        None => writeln!(text, "{}", printable(&fewest.obstacle().unwrap_or_default()))?,
+        None => writeln!(text, "{}", printable(&obstacle))?,
     }
     if let Some(likely) = &fewest.likely {
         writeln!(text, "  Likely enough: {}", allocation(&likely.plan))?;
@@ -52,7 +53,7 @@ pub fn render(answers: &Answers, loaded: &Loaded) -> Result<String, fmt::Error> 
             writeln!(text, "    To settle it: {}", printable(&doubt.remedy()))?;
         }
     }
-    for refused in &fewest.refused {
+    for refused in fewest.refused.iter().filter(|refused| !obstacle.contains(&refused.reason)) {
         writeln!(text, "  Not {}: {}", refused.list(), printable(&refused.reason))?;
     }
 
