@@ -2,7 +2,7 @@
 
 use std::{convert::Infallible, fs, io, path::Path, sync::Arc, time::Duration};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use gridroom_model::{
     ProfileFile,
@@ -16,14 +16,19 @@ use tokio::{
 use super::{
     client::{BadProfile, Client, blame, block_on, refused},
     ledger::Ledger,
-    station::{Policy, Station, Upkeep},
+    station::{Obstacle, Policy, Station},
 };
-use crate::node::{Node, Stack};
+use crate::node::Node;
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LAST_RETRY: Duration = Duration::from_secs(60);
 /// A calibration that keeps failing must not keep taking the card.
 const LAST_CALIBRATION_RETRY: Duration = Duration::from_secs(24 * 3600);
+/// Asking NVML whether the card is still in use costs its user nothing.
+const IDLE_POLL: Duration = Duration::from_secs(60);
+
+/// What the agent tells the hub of itself. Nothing, until it has seen the card idle.
+type Hello = Option<wire::Agent>;
 
 pub struct Agent {
     client: Client,
@@ -40,39 +45,26 @@ impl Agent {
 
     /// Calibrates if that is due, and sends whatever is waiting.
     pub fn run_once(&self) -> Result<()> {
-        let upkeep = self.start().and_then(|stack| self.station.keep_up(&stack));
-        // Earlier results should reach the hub even if the card has failed since.
+        let upkeep = self.station.keep_up(|stack, _| self.station.ledger.queue_last(stack));
+        // Earlier results should reach the hub whatever the state of the card.
         let sent = block_on(self.send_queued())?.map_err(blame);
-        let upkeep = upkeep?;
+        upkeep?;
         let set_aside = sent.with_context(|| format!("results wait in {}", self.station.ledger.outbox().display()))?;
-        match upkeep {
-            Upkeep::PutOff(obstacle) => bail!("a calibration is due, but {obstacle}"),
-            _ if set_aside > 0 => bail!("the hub refused {set_aside} of this node's profiles"),
-            Upkeep::Fresh => tracing::info!("no calibration is due"),
-            Upkeep::Calibrated => {}
-        }
+        ensure!(set_aside == 0, "the hub refused {set_aside} of this node's profiles");
         Ok(())
     }
 
     /// Runs until the hub refuses its token. It may be killed at any moment without loss.
     pub fn run(&self) -> Result<Infallible> {
-        let stack = self.start()?;
-        let (hello, hellos) = watch::channel(self.station.hello(&stack));
+        let (hello, hellos) = watch::channel(None);
         block_on(async {
             tokio::select! {
                 end = self.keep_connected(hellos) => end,
                 end = self.keep_sending() => end,
-                end = self.keep_calibrated(stack, hello) => end,
+                end = self.keep_calibrated(hello) => end,
             }
         })?
         .map_err(blame)
-    }
-
-    fn start(&self) -> Result<Stack> {
-        let stack = self.station.node.stack()?;
-        self.station.hello(&stack).check()?;
-        self.station.queue_last(&stack)?;
-        Ok(stack)
     }
 
     async fn on_station<T: Send + 'static>(&self, work: impl FnOnce(&Station) -> T + Send + 'static) -> Result<T> {
@@ -80,36 +72,38 @@ impl Agent {
         Ok(tokio::task::spawn_blocking(move || work(&station)).await?)
     }
 
-    async fn keep_calibrated(&self, mut stack: Stack, hello: watch::Sender<wire::Agent>) -> Result<Infallible> {
+    async fn keep_calibrated(&self, hello: watch::Sender<Hello>) -> Result<Infallible> {
         let interval = self.station.policy.interval;
-        let mut backoff = Backoff::new(interval.saturating_mul(2), LAST_CALIBRATION_RETRY);
+        let mut backoff = Backoff::new(interval, LAST_CALIBRATION_RETRY);
         let mut last_obstacle = None;
         loop {
-            let current = stack.clone();
-            let upkeep = self.on_station(move |station| station.keep_up(&current)).await?;
-            let obstacle = if let Ok(Upkeep::PutOff(obstacle)) = upkeep { Some(obstacle) } else { None };
-            if obstacle.is_some() && obstacle != last_obstacle {
-                tracing::info!(cause = obstacle, "calibration put off");
-            }
-            last_obstacle = obstacle;
+            let teller = hello.clone();
+            let look = move |station: &Station| {
+                station.keep_up(|stack, now| {
+                    let is_first = teller.borrow().is_none();
+                    teller.send_if_modified(|told| told.replace(now.clone()) != Some(now));
+                    if is_first { station.ledger.queue_last(stack) } else { Ok(()) }
+                })
+            };
+            let upkeep = self.on_station(look).await?;
+            self.queued.notify_one();
+            let obstacle = upkeep.as_ref().err().and_then(|error| error.downcast_ref::<Obstacle>()).copied();
+            let is_news = std::mem::replace(&mut last_obstacle, obstacle) != obstacle;
             match upkeep {
-                Ok(Upkeep::Calibrated) => {
-                    self.queued.notify_one();
+                Ok(()) => {
                     backoff.reset();
+                    sleep(interval).await;
                 }
-                Ok(Upkeep::Fresh | Upkeep::PutOff(_)) => {}
+                Err(error) if obstacle.is_some() => {
+                    if is_news {
+                        tracing::info!(cause = error.to_string(), "waiting");
+                    }
+                    sleep(interval.min(IDLE_POLL)).await;
+                }
+                // A node that has never worked is set up wrongly, and whoever started the agent should see that.
+                Err(error) if hello.borrow().is_none() => return Err(error),
                 Err(error) => backoff.wait_after(&error).await,
             }
-            stack = loop {
-                sleep(interval).await;
-                match self.on_station(|station| station.node.stack()).await? {
-                    Ok(stack) => break stack,
-                    // The card is missing for a while during a driver upgrade.
-                    Err(error) => tracing::warn!(cause = format!("{error:#}"), "cannot see the card"),
-                }
-            };
-            let now = self.station.hello(&stack);
-            hello.send_if_modified(|told| std::mem::replace(told, now.clone()) != now);
         }
     }
 
@@ -152,7 +146,7 @@ impl Agent {
         Ok(set_aside)
     }
 
-    async fn keep_connected(&self, mut hellos: watch::Receiver<wire::Agent>) -> Result<Infallible> {
+    async fn keep_connected(&self, mut hellos: watch::Receiver<Hello>) -> Result<Infallible> {
         let mut backoff = Backoff::new(FIRST_RETRY, LAST_RETRY);
         loop {
             let Err(error) = self.converse(&mut hellos, &mut backoff).await;
@@ -163,15 +157,16 @@ impl Agent {
         }
     }
 
-    async fn converse(&self, hellos: &mut watch::Receiver<wire::Agent>, backoff: &mut Backoff) -> Result<Infallible> {
+    async fn converse(&self, hellos: &mut watch::Receiver<Hello>, backoff: &mut Backoff) -> Result<Infallible> {
+        let mut hello = hellos.wait_for(Option::is_some).await?.clone().context("the card is unknown")?;
         let mut socket = self.client.connect(route::AGENT).await?;
         let mut answers = FuturesUnordered::new();
         hellos.mark_changed();
         loop {
             tokio::select! {
                 Ok(()) = hellos.changed() => {
-                    let hello = FromAgent::Hello(hellos.borrow_and_update().clone());
-                    socket.send(wire::write(&hello)).await?;
+                    hello = hellos.borrow_and_update().clone().unwrap_or(hello);
+                    socket.send(wire::write(&FromAgent::Hello(hello.clone()))).await?;
                 }
                 Some(answer) = answers.next() => socket.send(wire::write(&answer)).await?,
                 message = socket.receive() => match message? {
@@ -179,7 +174,7 @@ impl Agent {
                         tracing::info!(hub = %self.client.address(), "connected");
                         backoff.reset();
                     }
-                    ToAgent::Measure { id, request } => answers.push(self.answer(id, request, hellos.borrow().clone())),
+                    ToAgent::Measure { id, request } => answers.push(self.answer(id, request, hello.clone())),
                     ToAgent::Refused(refusal) => return Err(refused(refusal)),
                 },
             }

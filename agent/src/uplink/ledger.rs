@@ -17,7 +17,6 @@ use crate::node::Stack;
 #[derive(Serialize, Deserialize)]
 pub struct Last {
     pub stack: Stack,
-    pub cluster: Option<String>,
     /// In seconds since 1970.
     pub ended_at: i64,
     pub file: ProfileFile,
@@ -54,13 +53,18 @@ impl Ledger {
     }
 
     /// Queues a calibration that has just ended, and remembers it.
-    pub fn record(&self, stack: Stack, cluster: Option<String>, file: ProfileFile) -> Result<()> {
+    pub fn record(&self, stack: Stack, file: ProfileFile) -> Result<()> {
         self.queue(&file)?;
-        let last = Last { stack, cluster, ended_at: Timestamp::now().as_second(), file };
+        let last = Last { stack, ended_at: Timestamp::now().as_second(), file };
         self.write(&self.last_path(&last.stack), &serde_json::to_string(&last)?)
     }
 
-    pub fn queue(&self, file: &ProfileFile) -> Result<()> {
+    /// Queues the last calibration again, for a hub that is new or was restored from a backup.
+    pub fn queue_last(&self, stack: &Stack) -> Result<()> {
+        self.last(stack).map_or(Ok(()), |last| self.queue(&last.file))
+    }
+
+    fn queue(&self, file: &ProfileFile) -> Result<()> {
         let name = format!("{}-{}.json", file_name(&file.record().measured_at), file.id().short());
         self.write(&self.outbox().join(name), &file.to_json())
     }

@@ -1,13 +1,17 @@
 //! The agent's work on its card: when to calibrate, and which requests to take. Every call blocks.
 
 use std::{
-    sync::{Mutex, PoisonError, TryLockError},
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result};
 use gridroom_model::{
-    Readings,
+    ProfileFile, Readings,
+    profile::Record,
     wire::{self, Code, MeasureRequest, Refusal},
 };
 use jiff::Timestamp;
@@ -26,8 +30,8 @@ pub struct Policy {
     /// The node's host name.
     pub node: String,
     pub cluster: Option<String>,
-    /// The age at which a profile is made again.
-    pub max_age: Duration,
+    /// The age at which a profile is made again. Without one it never calibrates.
+    pub max_age: Option<Duration>,
     /// The time between looks at the driver, the libraries and that age.
     pub interval: Duration,
     pub allow_measure: bool,
@@ -35,28 +39,33 @@ pub struct Policy {
     pub assume_idle: bool,
 }
 
-/// How a look at the calibration ended.
-pub enum Upkeep {
-    Fresh,
-    Calibrated,
-    /// One is due, and cannot be made now for this reason.
-    PutOff(&'static str),
+/// Why the card must be left alone now. Even a look at its libraries makes a context, and a running
+/// job may need that memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Obstacle {
+    #[error("the card is in use")]
+    InUse,
+    #[error("NVML cannot say whether the card is idle, and --assume-idle was not given")]
+    Unknown,
 }
 
 pub struct Station {
-    pub node: Box<dyn Node>,
+    node: Box<dyn Node>,
     pub policy: Policy,
     pub ledger: Ledger,
-    /// Held while the card is in use, since two probes would spoil each other's readings.
-    card: Mutex<PerMinute>,
+    /// Held while the agent uses the card, since two probes would spoil each other's readings.
+    turn: Mutex<()>,
+    is_calibrating: AtomicBool,
+    limit: Mutex<PerMinute>,
 }
 
 impl Station {
     pub fn new(node: Box<dyn Node>, policy: Policy, ledger: Ledger) -> Self {
-        Self { node, policy, ledger, card: Mutex::new(PerMinute::new(REQUESTS_A_MINUTE, "measurements on a node")) }
+        let limit = Mutex::new(PerMinute::new(REQUESTS_A_MINUTE, "measurements on a node"));
+        Self { node, policy, ledger, turn: Mutex::new(()), is_calibrating: AtomicBool::new(false), limit }
     }
 
-    pub fn hello(&self, stack: &Stack) -> wire::Agent {
+    fn hello(&self, stack: &Stack) -> wire::Agent {
         wire::Agent {
             node: self.policy.node.clone(),
             cluster: self.policy.cluster.clone(),
@@ -68,66 +77,61 @@ impl Station {
         }
     }
 
-    /// Queues the last calibration again, for a hub that is new or was restored from a backup.
-    pub fn queue_last(&self, stack: &Stack) -> Result<()> {
-        self.ledger.last(stack).map_or(Ok(()), |last| self.ledger.queue(&last.file))
-    }
-
-    /// Calibrates if that is due and the card is idle.
-    pub fn keep_up(&self, stack: &Stack) -> Result<Upkeep> {
-        let Some(reason) = self.why_due(stack) else { return Ok(Upkeep::Fresh) };
-        let _card = self.card.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(obstacle) = self.obstacle() {
-            return Ok(Upkeep::PutOff(obstacle));
-        }
+    /// Looks at the driver and the libraries, tells `seen` of them, and calibrates if that is due.
+    /// On a card that is not idle, the error is an [`Obstacle`].
+    pub fn keep_up(&self, seen: impl FnOnce(&Stack, wire::Agent) -> Result<()>) -> Result<()> {
+        let _turn = self.take_turn()?;
+        let stack = self.node.stack()?;
+        let hello = self.hello(&stack);
+        hello.check()?;
+        seen(&stack, hello)?;
+        let Some(reason) = self.why_due(&stack) else { return Ok(()) };
         tracing::info!(reason, "calibrating");
-        let file = self.node.calibrate().context("the calibration failed")?;
+        self.is_calibrating.store(true, Ordering::Relaxed);
+        let file = self.node.calibrate();
+        self.is_calibrating.store(false, Ordering::Relaxed);
+        let file = file.context("the calibration failed")?;
         tracing::info!(profile = %file.id(), "calibrated");
-        self.ledger.record(stack.clone(), self.policy.cluster.clone(), file)?;
-        Ok(Upkeep::Calibrated)
+        let Policy { node, cluster, .. } = &self.policy;
+        let record = Record { node: node.clone(), cluster: cluster.clone(), ..file.record().clone() };
+        self.ledger.record(stack, ProfileFile::new(file.profile().clone(), record)?)
     }
 
     fn why_due(&self, stack: &Stack) -> Option<&'static str> {
+        let max_age = self.policy.max_age?;
         let Some(last) = self.ledger.last(stack) else { return Some("there is no profile of this card and cuFFT") };
         let age = Duration::from_secs(Timestamp::now().as_second().abs_diff(last.ended_at));
         let reasons = [
             (last.stack != *stack, "the driver or a library has changed"),
-            (last.cluster != self.policy.cluster, "the cluster's name has changed"),
-            (age >= self.policy.max_age, "the profile is too old"),
+            (last.file.record().cluster != self.policy.cluster, "the cluster's name has changed"),
+            (age >= max_age, "the profile is too old"),
         ];
         reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
     }
 
-    /// Even a probe's context takes half a gibibyte, which a running job may need.
-    fn obstacle(&self) -> Option<&'static str> {
+    fn take_turn(&self) -> Result<MutexGuard<'_, ()>, Obstacle> {
+        let turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
         match self.node.activity() {
-            Activity::Busy => Some("the card is in use"),
-            Activity::Unknown if !self.policy.assume_idle => {
-                Some("NVML cannot say whether the card is idle, and --assume-idle was not given")
-            }
-            Activity::Idle | Activity::Unknown => None,
+            Activity::Busy => Err(Obstacle::InUse),
+            Activity::Unknown if !self.policy.assume_idle => Err(Obstacle::Unknown),
+            Activity::Idle | Activity::Unknown => Ok(turn),
         }
     }
 
     /// Answers a request, trusting none of the hub's checks.
     pub fn measure(&self, request: &MeasureRequest, hello: &wire::Agent) -> Result<Readings, Refusal> {
-        let unavailable = |cause| Refusal::new(Code::Unavailable, cause);
         if !self.policy.allow_measure {
             return Err(Refusal::new(Code::Forbidden, "this agent was not started with --allow-measure"));
         }
         request.check()?;
         if !request.suits(&hello.card, hello.cufft) {
-            return Err(unavailable("it has another card or cuFFT"));
+            return Err(Refusal::new(Code::Unavailable, "it has another card or cuFFT"));
         }
-        let mut limit = match self.card.try_lock() {
-            Ok(limit) => limit,
-            Err(TryLockError::Poisoned(limit)) => limit.into_inner(),
-            Err(TryLockError::WouldBlock) => return Err(unavailable("it is calibrating or measuring")),
-        };
-        if let Some(obstacle) = self.obstacle() {
-            return Err(unavailable(obstacle));
+        if self.is_calibrating.load(Ordering::Relaxed) {
+            return Err(Refusal::new(Code::Unavailable, "it is calibrating"));
         }
-        limit.admit(Instant::now())?;
+        self.limit.lock().unwrap_or_else(PoisonError::into_inner).admit(Instant::now())?;
+        let _turn = self.take_turn().map_err(|obstacle| Refusal::new(Code::Unavailable, obstacle))?;
         tracing::info!(plans = request.plans.len(), "measuring");
         self.node.measure(&request.plans).map_err(|error| Refusal::new(Code::Failed, format!("{error:#}")))
     }

@@ -38,13 +38,14 @@ fn an_agent_outlasts_a_restart_and_sends_what_it_measured_meanwhile() {
 }
 
 #[test]
-fn it_calibrates_only_on_an_idle_card_and_again_after_a_failure() {
+fn it_touches_only_an_idle_card_and_calibrates_again_after_a_failure() {
     let (hub, node) = (Hub::start(&[]), StandIn::new("n1"));
     node.card().activity = Activity::Busy;
     let agent = spawn(node.agent(&hub, &hub.token("t", "upload"), |_| {}));
     node.wait_for_looks();
     node.card().activity = Activity::Unknown;
     node.wait_for_looks();
+    assert_eq!(node.card().contexts, 0);
     node.card().is_broken = true;
     node.card().activity = Activity::Idle;
     node.wait_for_looks();
@@ -65,8 +66,9 @@ fn once_calibrates_only_when_that_is_due() {
         node.agent(&hub, &token, change).run_once().unwrap();
         node.card().calibrations
     };
+    assert_eq!(calibrations_after(|policy| policy.max_age = None), 0);
     assert_eq!([calibrations_after(|_| {}), calibrations_after(|_| {})], [1, 1]);
-    assert_eq!(calibrations_after(|policy| policy.max_age = Duration::ZERO), 2);
+    assert_eq!(calibrations_after(|policy| policy.max_age = Some(Duration::ZERO)), 2);
 
     // Going back and forth between two CUDA modules calibrates each of them once.
     node.card().stack.cufft.0 += 1;

@@ -122,8 +122,8 @@ fn an_agent_does_not_rely_on_its_hub_for_consent_or_bounds() {
         hub.kill();
         let careless = TcpListener::bind("127.0.0.1:0").unwrap();
         hub.address = careless.local_addr().unwrap().to_string();
-        node.card().activity = Activity::Busy;
-        let agent = spawn(node.agent(&hub, "t", |policy| policy.allow_measure = allow_measure));
+        let agent =
+            spawn(node.agent(&hub, "t", |policy| (policy.allow_measure, policy.max_age) = (allow_measure, None)));
         let mut socket = tungstenite::accept(careless.accept().unwrap().0).unwrap();
         socket.read().unwrap();
 

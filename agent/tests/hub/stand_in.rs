@@ -28,8 +28,10 @@ pub struct Card {
     pub stack: Stack,
     pub activity: Activity,
     pub is_broken: bool,
-    /// Times that the agent has asked for the stack.
+    /// Times that the agent has asked whether it is idle.
     pub looks: u64,
+    /// Times that the agent has asked for the stack, which takes a context.
+    pub contexts: u64,
     pub calibrations: u64,
     pub measured: Vec<Vec<FftPlan>>,
 }
@@ -45,8 +47,15 @@ impl StandIn {
         let file = profile(name, 0, |_| {});
         let (card, cufft) = (cards::identify(&file.profile().device).id, file.profile().libraries[0].cufft);
         let stack = Stack { card, driver: Some("1.0".into()), cufft, cufftmp: None };
-        let card =
-            Card { stack, activity: Activity::Idle, is_broken: false, looks: 0, calibrations: 0, measured: Vec::new() };
+        let card = Card {
+            stack,
+            activity: Activity::Idle,
+            is_broken: false,
+            looks: 0,
+            contexts: 0,
+            calibrations: 0,
+            measured: Vec::new(),
+        };
         Self { name, card: Arc::new(Mutex::new(card)) }
     }
 
@@ -64,7 +73,7 @@ impl StandIn {
         let mut policy = Policy {
             node: self.name.into(),
             cluster: Some("test".into()),
-            max_age: Duration::from_secs(3600),
+            max_age: Some(Duration::from_secs(3600)),
             interval: Duration::from_millis(100),
             allow_measure: false,
             assume_idle: false,
@@ -81,11 +90,12 @@ impl StandIn {
 
 impl Node for StandIn {
     fn stack(&self) -> Result<Stack> {
-        self.card().looks += 1;
+        self.card().contexts += 1;
         Ok(self.card().stack.clone())
     }
 
     fn activity(&self) -> Activity {
+        self.card().looks += 1;
         self.card().activity
     }
 
@@ -93,7 +103,8 @@ impl Node for StandIn {
         let mut card = self.card();
         ensure!(!card.is_broken, "the library aborted");
         card.calibrations += 1;
-        Ok(profile(self.name, 0, |record| {
+        Ok(profile("named by the agent", 0, |record| {
+            record.cluster = None;
             record.measured_at = format!("2025-06-{:02}T12:00:00Z", card.calibrations);
             record.driver.clone_from(&card.stack.driver);
         }))
