@@ -83,8 +83,8 @@ pub(super) fn rewrite(text: &str, held: &Plan, wanted: &Plan) -> Result<String, 
 }
 
 fn words(text: &str) -> Vec<Word<'_>> {
-    let (mut words, mut at) = (Vec::new(), 0);
-    for (line, whole) in (1..).zip(text.split_inclusive('\n')) {
+    let (mut words, mut at, mut line) = (Vec::new(), 0, 1);
+    for whole in text.split_inclusive(['\n', '\r']) {
         let mut start = at;
         for piece in whole.split('#').next().unwrap_or_default().split_inclusive([' ', '\t', '\r', '\n', ',']) {
             let text = piece.trim_end_matches([' ', '\t', '\r', '\n', ',']);
@@ -94,6 +94,7 @@ fn words(text: &str) -> Vec<Word<'_>> {
             start += piece.len();
         }
         at += whole.len();
+        line += u32::from(whole.ends_with('\n') || !text[at..].starts_with('\n'));
     }
     words
 }

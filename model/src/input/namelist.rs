@@ -187,14 +187,17 @@ impl<'a> Cursor<'a> {
         if repeat == 0 {
             return Err("a repeat count cannot be 0".into());
         }
-        let value = self.at;
+        let (value, opening) = (self.at, *self);
         while let Some(mark @ ('\'' | '"')) = self.peek() {
             let length = self.rest()[1..].find(mark).ok_or("this string has no closing quote")?;
             self.advance(length + 2);
         }
         let is_quoted = self.at > value;
         if !self.take_while(|character| !ends_value(character)).is_empty() && is_quoted {
-            return Err(format!("a quote or a comma is missing in {}", quote(&self.text[value..self.at])));
+            let message = format!("a quote or a comma is missing in {}", quote(&self.text[value..self.at]));
+            // The solver seeks each group afresh, so a stray quote must not hide the next one.
+            *self = opening;
+            return Err(message);
         }
         Ok(Token { repeat, text: &self.text[value..self.at], span: start..self.at, line })
     }

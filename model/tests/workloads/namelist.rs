@@ -25,6 +25,7 @@ fn other_spellings_give_the_same_plan() {
         ("0.25d0\n/", ".25/End of the domain"),
         ("snapshot_freq", "snapshot_prefix = 'out/it''s!' snapshot_freq"),
         ("rotation = T", "rotation = .true."),
+        ("&checkpoint_params", "&cylinder_nml a = 'open /\n&checkpoint_params"),
         ("&channel_nml", "&cylinder_nml what = 1 2 ( /\n&channel_nml"),
     ] {
         assert_eq!(changed(from, to), Ok(clean.clone()), "{to}");

@@ -20,6 +20,7 @@ fn other_spellings_give_the_same_plan() {
     for (from, to) in [
         (SIZES, "48,48 ,48,\t64# sites"),
         (SIZES, "\n48, 48, # space\n\n  48\n, 64"),
+        ("\n", "\r"),
         ("lattice size", "# lattice size 1, 1\n \tlattice \t size"),
     ] {
         assert_eq!(input::read(&HMC.replace(from, to)).unwrap().plan, input::read(HMC).unwrap().plan, "{to}");

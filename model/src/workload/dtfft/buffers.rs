@@ -206,6 +206,12 @@ impl Planner<'_> {
     }
 
     fn make_plans(&self, demand: &mut Demand, rank: &Rank) -> Result<(), Refusal> {
+        if self.settings.kind() == Kind::R2r && self.settings.executor.is_none() {
+            let item = demand.item("vkfft", "VkFFT's scratch", "Not measured: up to one buffer for each axis");
+            let span = Span::new(Bytes::ZERO, Bytes::ZERO, self.buffer(rank));
+            let size = Size::Unsaid { key: "executor".into(), span };
+            demand.take(item, Allocator::Plain, size, self.settings.grid.len() as u64);
+        }
         if !self.settings.uses_cufft() {
             return Ok(());
         }
@@ -271,7 +277,7 @@ impl Planner<'_> {
             (has_empty_rank, "Some ranks hold no points, and dtFFT fails to allocate a buffer for them (error 21)."),
             (
                 self.settings.kind() == Kind::R2r && self.settings.executor.is_none(),
-                "Only the transposes are counted: r2r on CUDA needs VkFFT, whose scratch nobody has measured.",
+                "r2r on CUDA needs VkFFT, whose scratch nobody has measured. The range allows a buffer for each axis.",
             ),
         ];
         warnings.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into()).collect()
