@@ -95,6 +95,10 @@ pub enum Figure {
     FirstPlan,
     /// Each further one.
     FurtherPlan,
+    /// Each byte of the convolutions of a plan's complex Bluestein axes.
+    ComplexConvolutionByte,
+    /// The same for a real axis.
+    RealConvolutionByte,
     /// What NVSHMEM's heap grows by a multiple of.
     HeapStep,
     /// What NVSHMEM keeps of its first step.

@@ -37,11 +37,6 @@ fn numbers(text: &str) -> Vec<u16> {
 pub struct CufftVersion(pub u16, pub u16, pub u16);
 
 impl CufftVersion {
-    /// From what `cufftGetVersion` returns: 11303 is 11.3.3.
-    pub fn from_code(code: u16) -> Self {
-        Self(code / 1000, code / 100 % 10, code % 100)
-    }
-
     /// A measure of how far apart two releases are, for choosing the nearest.
     pub(crate) fn distance(self, other: Self) -> impl Ord {
         (self.0.abs_diff(other.0), self.1.abs_diff(other.1), self.2.abs_diff(other.2))

@@ -1,5 +1,16 @@
-//! What cuFFT's plans take: their shapes, and the table that predicts their work areas.
+//! What cuFFT's plans take: their shapes, the table that predicts their work areas, and how the
+//! table is learned.
+//!
+//! A work area is one of a few formulas in the shape's sizes. Which one depends on a few traits of
+//! the shape: whether each axis takes one pass or several, whether it needs Bluestein's algorithm,
+//! whether it has 2^31 points. A table holds the lengths that are cheap in each position, and a
+//! decision tree from traits to formulas. Both are measured, so any release can be learned.
 
+mod anatomy;
+mod factors;
+mod form;
+pub mod learn;
+mod lengths;
 mod shape;
 mod table;
 

@@ -4,6 +4,10 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
+use super::{
+    factors::{convolution, is_bluestein},
+    lengths::complex_length,
+};
 use crate::{Bytes, Grid, InputError, Precision, limits};
 
 /// cuFFT's six transform types.
@@ -161,6 +165,18 @@ impl Shape {
     /// Complex values on the spectral side, counting the batch.
     pub fn modes(&self) -> u64 {
         if self.kind.is_real() { self.points() / self.last() * (self.last() / 2 + 1) } else { self.points() }
+    }
+
+    /// The convolutions of its Bluestein axes, of which a plan keeps some copies: those of complex
+    /// axes together, and that of a real one.
+    pub fn convolutions(&self) -> (Bytes, Bytes) {
+        let of = |&length: &u64| {
+            self.kind.precision().complex() * if is_bluestein(length) { convolution(length) } else { 0 }
+        };
+        match self.n.split_last() {
+            Some((&last, outer)) if self.kind.is_real() => (outer.iter().map(of).sum(), of(&complex_length(last))),
+            _ => (self.n.iter().map(of).sum(), Bytes::ZERO),
+        }
     }
 
     /// The size of the spectral side.

@@ -1,21 +1,99 @@
-//! What is known of one cuFFT release's work areas.
+//! What is known of one cuFFT release's work areas on one architecture.
 
 use serde::{Deserialize, Serialize};
 
-use super::Shape;
+use super::{
+    Shape,
+    anatomy::{Anatomy, Trait, Traits},
+    form::{Form, Sizes},
+    lengths::Axes,
+};
 use crate::{
-    Bytes, Span,
+    Bytes, Evidence, Span,
     readings::{Quote, WorkArea},
 };
 
+/// One allocation step: a prediction this close is right.
+pub(super) const CLOSE_ENOUGH: Bytes = Bytes::mib(2);
+
 /// Predicts the work area of any plan.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct FftTable {}
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FftTable {
+    pub(super) axes: Axes,
+    pub(super) tree: Tree,
+}
+
+/// From a shape's traits to its rule.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Tree {
+    /// With the trait, and without.
+    If(Trait, Box<Tree>, Box<Tree>),
+    Then(Rule),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Rule {
+    pub form: Form,
+    /// How far readings were from the form, for alignment and small tables.
+    pub slack: Bytes,
+    /// Other forms that some of these shapes have or may have.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub or: Vec<Form>,
+}
+
+impl Tree {
+    pub fn rule(&self, traits: Traits) -> &Rule {
+        match self {
+            Self::If(one, with, without) => if traits.has(*one) { with } else { without }.rule(traits),
+            Self::Then(rule) => rule,
+        }
+    }
+
+    pub fn rule_mut(&mut self, traits: Traits) -> &mut Rule {
+        match self {
+            Self::If(one, with, without) => if traits.has(*one) { with } else { without }.rule_mut(traits),
+            Self::Then(rule) => rule,
+        }
+    }
+}
+
+impl Rule {
+    /// The work area, or `None` for a refusal.
+    pub fn span(&self, sizes: &Sizes) -> Option<Span> {
+        let likeliest = Span::from(self.form.of(sizes)?);
+        let span =
+            self.or.iter().filter_map(|form| form.of(sizes)).fold(likeliest, |span, size| span.covering(size.into()));
+        Some(Span::new(span.low() - self.slack, span.expected(), span.high() + self.slack))
+    }
+}
 
 impl FftTable {
     /// The work area of `shape`.
     pub fn work_area(&self, shape: &Shape) -> WorkArea {
-        let spectrum = shape.spectrum();
-        WorkArea::Needs(Quote::bounded(Span::new(Bytes::ZERO, spectrum, spectrum * 18)))
+        self.shared_among(shape, 1)
+    }
+
+    /// The work areas of all the ranks together, when they share the lines of `shape`.
+    pub(crate) fn shared_among(&self, shape: &Shape, ranks: u32) -> WorkArea {
+        let Anatomy { traits, sizes } = Anatomy::new(shape, ranks.max(1).into(), &self.axes);
+        let span = self.tree.rule(traits).span(&sizes);
+        if !self.has_learned(shape) {
+            // The most that any release was seen to need, with and without a convolution.
+            let most =
+                shape.spectrum() * if traits.has(Trait::LastHeavy) || traits.has(Trait::OuterHeavy) { 19 } else { 5 };
+            let expected = span.map_or(shape.spectrum(), Span::expected);
+            return WorkArea::Needs(Quote::bounded(Span::new(Bytes::ZERO, expected, most)));
+        }
+        span.map_or(WorkArea::Refused, |span| {
+            let evidence = if span.width() > CLOSE_ENOUGH { Evidence::Bounded } else { Evidence::Predicted };
+            WorkArea::Needs(Quote { span, evidence })
+        })
+    }
+
+    fn has_learned(&self, shape: &Shape) -> bool {
+        shape.n().iter().all(|&length| self.axes.effort.covers(length))
     }
 }

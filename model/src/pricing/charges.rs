@@ -178,6 +178,18 @@ impl Bill {
         };
         let line = if matches!(plan, FftPlan::Cufft(_)) { Shared::Plans } else { Shared::Cufftmp };
         self.hold(line, tariff.figure(figure), Doubt::Profile);
+        let (complex, real) = plan.shape().convolutions();
+        // Those of ordinary lengths are within a plan's own range.
+        for (size, figure) in [(complex, Figure::ComplexConvolutionByte), (real, Figure::RealConvolutionByte)] {
+            if size * 8 > self.step {
+                let Quote { span, evidence } = tariff.figure(figure);
+                self.hold(
+                    line,
+                    Quote { span: span.map(|copies| (size * copies.get()).round_up(self.step)), evidence },
+                    Doubt::Profile,
+                );
+            }
+        }
         Ok(())
     }
 

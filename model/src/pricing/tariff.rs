@@ -221,12 +221,18 @@ impl Tariff<'_, '_> {
         match figure {
             Figure::Capacity if node.card.capacity.width() == Bytes::ZERO => Quote::measured(node.card.capacity),
             Figure::Capacity => Quote::bounded(node.card.capacity),
-            Figure::Context => on_card(Span::new(driver.context, driver.context, driver.context + driver.unusable)),
+            Figure::Context => on_card(Span::new(
+                driver.context,
+                driver.context,
+                driver.context + driver.unusable.unwrap_or(driver.step * 4),
+            )),
             Figure::Step => Quote { span: driver.step.into(), evidence: on_card(Span::default()).evidence },
             Figure::StackByte => on_card(driver.stack_byte.into()),
             Figure::Cublas => handle(driver.cublas, Span::mib(8, 68, 136)),
             Figure::Cusparse => handle(driver.cusparse, Span::mib(0, 0, 32)),
             Figure::FirstPlan => in_library(self.library.first_plan),
+            Figure::ComplexConvolutionByte => in_library(Bytes::new(self.library.complex_copies.into()).into()),
+            Figure::RealConvolutionByte => in_library(Bytes::new(self.library.real_copies.into()).into()),
             Figure::FurtherPlan => in_library(self.library.further_plan),
             Figure::HeapStep
             | Figure::HeapReserve

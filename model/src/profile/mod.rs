@@ -42,8 +42,8 @@ pub struct Device {
 pub struct Driver {
     /// A fresh context.
     pub context: Bytes,
-    /// What is reported free and cannot be allocated.
-    pub unusable: Bytes,
+    /// What is reported free and cannot be allocated. It is measured only on a card that is not shared.
+    pub unusable: Option<Bytes>,
     /// What large allocations are rounded up to. Those up to half of it share blocks of this size.
     pub step: Bytes,
     /// Each byte of thread stack above the default.
@@ -64,6 +64,10 @@ pub struct Library {
     pub first_plan: Span,
     /// Each further plan.
     pub further_plan: Span,
+    /// Copies of its convolution that a plan keeps for each complex Bluestein axis.
+    pub complex_copies: u8,
+    /// The same for a real one.
+    pub real_copies: u8,
     /// Work areas.
     pub table: FftTable,
     /// cuFFTMp.
@@ -101,7 +105,11 @@ pub struct CufftmpCosts {
 impl Library {
     /// The work area of `plan` on its fullest rank.
     pub fn work_area(&self, plan: &FftPlan) -> WorkArea {
-        match (plan, self.table.work_area(plan.shape())) {
+        let ranks = match plan {
+            FftPlan::Cufft(_) => 1,
+            FftPlan::Cufftmp(_, ranks) => *ranks,
+        };
+        match (plan, self.table.shared_among(plan.shape(), ranks)) {
             (FftPlan::Cufftmp(shape, _), WorkArea::Needs(Quote { span, evidence })) => {
                 let slab = plan.slab();
                 let span = span.map(|whole| slab + whole.scale(slab.get(), shape.spectrum().get()));

@@ -1,0 +1,170 @@
+//! Takes a shape apart into the traits that select its formula and the sizes that go into it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Shape, Transform,
+    factors::{convolution, is_bluestein},
+    form::{Sizes, Term},
+    lengths::{Axes, Role, complex_length},
+};
+use crate::Precision;
+
+/// Where cuFFT's 32-bit kernels end.
+const LARGE: u64 = 1 << 31;
+
+macro_rules! traits {
+    ($($(#[$doc:meta])* $name:ident),* $(,)?) => {
+        /// Something true or false of a shape. "Heavy" is a Bluestein length too long for the chip.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub(super) enum Trait { $($(#[$doc])* $name),* }
+
+        impl Trait {
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+        }
+    };
+}
+
+traits! {
+    Real,
+    Backward,
+    Double,
+    /// A real transform's last axis is odd, so it pairs up transforms instead of halving one.
+    Odd,
+    /// A real transform has a kernel of its own.
+    Direct,
+    LastMultipass,
+    /// Bluestein and not heavy.
+    LastLight,
+    LastHeavy,
+    /// An even real length is heavy although its half is not.
+    UnhalvedHeavy,
+    HasOuter,
+    OuterMultipass,
+    OuterLight,
+    OuterHeavy,
+    Batched,
+    BatchHeavy,
+    /// 2^31 points or more.
+    LargePoints,
+    /// The complex transform along the last axis has that many.
+    LargeStage,
+    /// The spectrum has that many.
+    LargeModes,
+    // No release is known to need the rest. They let the tree fence off a surprise, which would
+    // otherwise make a whole family of ordinary shapes bounded.
+    /// The spectrum holds 2^31 reals or more.
+    LargePadded,
+    /// 2^32 points or more.
+    HugePoints,
+    TwoOuter,
+    UnitAxis,
+    OddBatch,
+    LongLast,
+    FewLines,
+}
+
+impl Trait {
+    /// Whether it is known to matter. Shapes that share all of these are a family.
+    pub fn defines_family(self) -> bool {
+        (self as u32) < Self::LargePadded as u32
+    }
+}
+
+/// A set of [`Trait`]s.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Traits(u32);
+
+impl Traits {
+    pub fn has(self, one: Trait) -> bool {
+        self.0 >> one as u32 & 1 == 1
+    }
+
+    /// Those that define its family.
+    pub fn family(self) -> Self {
+        Self(self.0 & ((1 << Trait::LargePadded as u32) - 1))
+    }
+
+    fn add(&mut self, one: Trait, holds: bool) {
+        self.0 |= u32::from(holds) << one as u32;
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Anatomy {
+    pub traits: Traits,
+    pub sizes: Sizes,
+}
+
+impl Anatomy {
+    /// `shape` with its lines shared among `ranks`. The sizes are those of the whole.
+    pub fn new(shape: &Shape, ranks: u64, axes: &Axes) -> Self {
+        let kind = shape.kind();
+        let lengths = axes.of(kind.precision());
+        let is_heavy = |length| length >= lengths.heavy_from && is_bluestein(length);
+        let (last, batch, points, modes) = (shape.last(), shape.batch(), shape.points(), shape.modes());
+        let is_odd = kind.is_real() && last % 2 == 1;
+        let inner = if kind.is_real() { complex_length(last) } else { last };
+        let all_lines = points / last;
+        let lines = if is_odd { all_lines / batch * batch.div_ceil(2) } else { all_lines };
+
+        let mut sizes = Sizes::new(kind.precision().complex());
+        sizes.set(Term::Stage, inner * lines);
+        sizes.set(Term::Modes, modes);
+        sizes.set(Term::PairedModes, modes / all_lines * lines);
+        sizes.set(Term::Lines, lines);
+        sizes.set(Term::Batch, batch);
+
+        let mut traits = Traits::default();
+        let own_lines = all_lines.div_ceil(ranks);
+        if !is_bluestein(inner) {
+            traits.add(Trait::LastMultipass, !lengths.inner.holds(inner, own_lines));
+            traits.add(Trait::Direct, kind.is_real() && lengths.cheap(Role::of_last(kind)).holds(last, own_lines));
+        } else if inner < lengths.heavy_from {
+            traits.add(Trait::LastLight, true);
+            traits.add(Trait::UnhalvedHeavy, last >= lengths.heavy_from);
+        } else {
+            traits.add(Trait::LastHeavy, true);
+            sizes.set(Term::LastConvolution, 2 * convolution(inner) * lines);
+        }
+        let outer = &shape.n()[..shape.n().len() - 1];
+        for &length in outer.iter().filter(|&&length| length > 1) {
+            traits.add(Trait::TwoOuter, traits.has(Trait::HasOuter));
+            traits.add(Trait::HasOuter, true);
+            let lines = modes / length;
+            if !is_bluestein(length) {
+                traits.add(Trait::OuterMultipass, !lengths.outer.holds(length, lines));
+            } else if length < lengths.heavy_from {
+                traits.add(Trait::OuterLight, true);
+            } else {
+                traits.add(Trait::OuterHeavy, true);
+                let size = 2 * convolution(length) * lines;
+                if size > sizes.get(Term::OuterConvolution) {
+                    sizes.set(Term::OuterConvolution, size);
+                    sizes.set(Term::OuterLines, lines);
+                }
+            }
+        }
+        for (one, holds) in [
+            (Trait::Real, kind.is_real()),
+            (Trait::Backward, kind.transform() == Transform::RealBackward),
+            (Trait::Double, kind.precision() == Precision::Double),
+            (Trait::Odd, is_odd),
+            (Trait::Batched, batch > 1),
+            (Trait::BatchHeavy, is_heavy(batch)),
+            (Trait::LargePoints, points / ranks >= LARGE),
+            (Trait::LargeStage, inner * lines / ranks >= LARGE),
+            (Trait::LargeModes, modes / ranks >= LARGE),
+            (Trait::LargePadded, 2 * modes / ranks >= LARGE),
+            (Trait::HugePoints, points / ranks >= 2 * LARGE),
+            (Trait::UnitAxis, shape.n().contains(&1)),
+            (Trait::OddBatch, batch % 2 == 1),
+            (Trait::LongLast, last > 8192),
+            (Trait::FewLines, own_lines < 256),
+        ] {
+            traits.add(one, holds);
+        }
+        Self { traits, sizes }
+    }
+}

@@ -1,0 +1,160 @@
+//! Finds which lengths are cheap in each position, and where Bluestein lengths become heavy.
+
+use super::{Answer, Effort, Oracle};
+use crate::{
+    Bytes, Precision,
+    fft::{
+        FftType, Shape, Transform,
+        factors::{is_bluestein, largest_factor},
+        lengths::{Axes, Role, complex_length},
+    },
+};
+
+const PRECISIONS: [Precision; 2] = [Precision::Single, Precision::Double];
+/// A heavy prime. As a batch it doubles the work area of a real length that has no kernel of its
+/// own, which tells the two kinds apart even in releases where neither is free.
+const MANY_LINES: u64 = 65_537;
+/// Every length up to this is probed. Beyond it, only the kinds that were still cheap an octave lower.
+const FIRST_OCTAVE: u64 = 512;
+const LONGEST: u64 = 1 << 18;
+/// Shorter lengths need under 2 MiB with few lines, whatever they do.
+const LONG: u64 = 2048;
+
+/// One set of cheap lengths.
+#[derive(Clone, Copy, PartialEq)]
+struct Set {
+    precision: Precision,
+    role: Role,
+}
+
+impl Set {
+    fn shape(self, length: u64, lines: u64) -> Shape {
+        let kind = |transform| FftType::new(transform, self.precision);
+        match self.role {
+            Role::Inner => Shape::new(&[length], lines, kind(Transform::Complex)),
+            Role::Outer => Shape::new(&[length, 64], 64, kind(Transform::Complex)),
+            Role::Forward => Shape::new(&[length], lines, kind(Transform::RealForward)),
+            Role::Backward => Shape::new(&[length], lines, kind(Transform::RealBackward)),
+        }
+        .expect("probes are far below the limits")
+    }
+
+    fn is_cheap(self, shape: &Shape, work: Bytes) -> bool {
+        match self.role {
+            Role::Inner | Role::Outer => work < shape.spectrum().scale(3, 4),
+            Role::Forward | Role::Backward => work <= shape.spectrum() + Bytes::new(1 << 14),
+        }
+    }
+
+    /// The lengths up to `end` that are worth probing, after those up to `start`.
+    fn next(self, start: u64, end: u64, axes: &Axes) -> Vec<u64> {
+        let lengths = axes.of(self.precision);
+        let last_octave = lengths.cheap(self.role).lengths.iter().filter(|&&length| length > start / 2);
+        let largest = match last_octave.filter_map(|&length| largest_factor(length)).max() {
+            _ if start < FIRST_OCTAVE => u64::MAX,
+            Some(factor) => factor.max(7),
+            None => 2,
+        };
+        let is_possible = |length| {
+            matches!(self.role, Role::Inner | Role::Outer) || lengths.inner.holds(complex_length(length), MANY_LINES)
+        };
+        let is_worthwhile = |&length: &u64| {
+            largest_factor(length).is_some_and(|factor| factor <= largest)
+                && axes.effort.covers(length)
+                && is_possible(length)
+        };
+        (start + 1..=end).filter(is_worthwhile).collect()
+    }
+}
+
+fn sets(roles: &[Role]) -> Vec<Set> {
+    PRECISIONS.iter().flat_map(|&precision| roles.iter().map(move |&role| Set { precision, role })).collect()
+}
+
+pub(super) fn learn<O: Oracle>(oracle: &mut O, effort: Effort) -> Result<Axes, O::Error> {
+    let mut axes = Axes { effort, ..Axes::default() };
+    // A real length can be cheap only if the complex one behind it is, so those come first.
+    for (stage, roles) in
+        [("complex lengths", [Role::Inner, Role::Outer]), ("real lengths", [Role::Forward, Role::Backward])]
+    {
+        let (mut start, mut end) = (1, FIRST_OCTAVE);
+        while end <= LONGEST {
+            let probes: Vec<_> = sets(&roles)
+                .into_iter()
+                .flat_map(|set| set.next(start, end, &axes).into_iter().map(move |length| (set, length)))
+                .collect();
+            let shapes: Vec<_> = probes.iter().map(|(set, length)| set.shape(*length, MANY_LINES)).collect();
+            for (((set, length), shape), answer) in probes.into_iter().zip(&shapes).zip(oracle.ask(stage, &shapes)?) {
+                if matches!(answer, Answer::Work(work) if set.is_cheap(shape, work)) {
+                    axes.of_mut(set.precision).cheap_mut(set.role).lengths.push(length);
+                }
+            }
+            (start, end) = (end, 2 * end);
+        }
+    }
+    learn_fewest_lines(oracle, &mut axes)?;
+    let bluestein: Vec<_> = (1..MANY_LINES).filter(|&length| is_bluestein(length)).collect();
+    let probe = |precision, index: u64| Set { precision, role: Role::Inner }.shape(bluestein[index as usize], 64);
+    let is_heavy = |_, shape: &Shape, work| work > shape.spectrum();
+    for (precision, first) in bisect(oracle, PRECISIONS.to_vec(), 0..bluestein.len() as u64, probe, is_heavy)? {
+        axes.of_mut(precision).heavy_from = bluestein.get(first as usize).copied().unwrap_or(MANY_LINES);
+    }
+    Ok(axes)
+}
+
+/// Some long lengths are cheap only when there are lines enough to keep the card busy.
+fn learn_fewest_lines<O: Oracle>(oracle: &mut O, axes: &mut Axes) -> Result<(), O::Error> {
+    let mut long = Vec::new();
+    for set in sets(&[Role::Inner, Role::Forward, Role::Backward]) {
+        let lengths = &axes.of(set.precision).cheap(set.role).lengths;
+        long.extend(lengths.iter().filter(|&&length| length >= LONG).map(|&length| (set, length)));
+    }
+    let mut ask = |lines| {
+        oracle.ask("long lengths", &long.iter().map(|(set, length)| set.shape(*length, lines)).collect::<Vec<_>>())
+    };
+    let (few, many) = (ask(2)?, ask(MANY_LINES)?);
+    let is_as_cheap = |usual: Bytes, shape: &Shape, work| {
+        work < usual.scale(shape.batch(), MANY_LINES) + shape.spectrum().scale(1, 2)
+    };
+    let dearer = long.iter().zip(few.into_iter().zip(many)).filter_map(|(&(set, length), answers)| match answers {
+        (Answer::Work(few), Answer::Work(usual)) if !is_as_cheap(usual, &set.shape(length, 2), few) => {
+            Some((set, length, usual))
+        }
+        _ => None,
+    });
+    let probe = |(set, length, _): (Set, u64, Bytes), lines| set.shape(length, lines);
+    for ((set, length, _), lines) in
+        bisect(oracle, dearer.collect(), 3..LONG, probe, |(.., usual), shape, work| is_as_cheap(usual, shape, work))?
+    {
+        axes.of_mut(set.precision).cheap_mut(set.role).fewest_lines.push((length, lines));
+    }
+    Ok(())
+}
+
+/// For each subject, the first value in `range` whose probe passes `test`, or else the range's end.
+fn bisect<O: Oracle, S: Copy>(
+    oracle: &mut O,
+    subjects: Vec<S>,
+    range: std::ops::Range<u64>,
+    probe: impl Fn(S, u64) -> Shape,
+    test: impl Fn(S, &Shape, Bytes) -> bool,
+) -> Result<Vec<(S, u64)>, O::Error> {
+    let mut searches: Vec<_> = subjects.into_iter().map(|subject| (subject, range.clone())).collect();
+    loop {
+        let open: Vec<_> = searches.iter_mut().filter(|(_, range)| !range.is_empty()).collect();
+        if open.is_empty() {
+            return Ok(searches.into_iter().map(|(subject, range)| (subject, range.start)).collect());
+        }
+        let shapes: Vec<_> =
+            open.iter().map(|(subject, range)| probe(*subject, range.start.midpoint(range.end))).collect();
+        for (((subject, range), shape), answer) in open.into_iter().zip(&shapes).zip(oracle.ask("thresholds", &shapes)?)
+        {
+            let middle = range.start.midpoint(range.end);
+            if matches!(answer, Answer::Work(work) if test(*subject, shape, work)) {
+                range.end = middle;
+            } else {
+                range.start = middle + 1;
+            }
+        }
+    }
+}

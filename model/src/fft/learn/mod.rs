@@ -1,0 +1,148 @@
+//! Learns a table by questioning a library, and tests it on plans that it did not learn from.
+//!
+//! The questions depend only on fixed seeds and earlier answers, so identical nodes learn identical
+//! tables, and an interrupted calibration asks the same questions again.
+
+mod fit;
+mod lengths;
+pub mod sample;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fastrand::Rng;
+use serde::{Deserialize, Serialize};
+
+pub use super::lengths::Effort;
+use super::{FftTable, Shape, anatomy::Anatomy, lengths::Axes, table::CLOSE_ENOUGH};
+use crate::{Bytes, profile::Score, readings::WorkArea, version::CufftVersion};
+use fit::{Fit, Reading};
+
+/// What a library said to one plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Answer {
+    /// It made the plan, which needs this work area.
+    Work(Bytes),
+    /// It would not make the plan.
+    Refused,
+    /// It crashed, hung or ran out of memory, which says nothing about the plan.
+    Lost,
+}
+
+/// A library that can be questioned.
+pub trait Oracle {
+    /// Why it can answer no more.
+    type Error;
+
+    /// One answer for each shape, in order. `stage` says what they are for.
+    ///
+    /// # Errors
+    /// If the library cannot be questioned at all.
+    fn ask(&mut self, stage: &'static str, shapes: &[Shape]) -> Result<Vec<Answer>, Self::Error>;
+}
+
+/// How many shapes each stage takes.
+struct Budget {
+    /// Shapes made up to choose questions from.
+    candidates: usize,
+    for_each_family: usize,
+    /// Drawn like the plans that users make.
+    usual: usize,
+    /// Drawn across the families, so that the traits outside them are tried too.
+    unusual: usize,
+    self_test: usize,
+}
+
+const FULL: Budget = Budget { candidates: 400_000, for_each_family: 2, usual: 4000, unusual: 3000, self_test: 3000 };
+const QUICK: Budget = Budget { candidates: 50_000, for_each_family: 2, usual: 300, unusual: 300, self_test: 300 };
+/// Rounds of questions about the shapes on which the remaining formulas disagree.
+const ROUNDS: usize = 6;
+
+/// Learns the library behind `oracle`. The score is the table's before it was widened to hold what
+/// the self-test showed.
+///
+/// # Errors
+/// The oracle's.
+pub fn learn<O: Oracle>(oracle: &mut O, cufft: CufftVersion, effort: Effort) -> Result<(FftTable, Score), O::Error> {
+    let budget = if effort == Effort::Full { FULL } else { QUICK };
+    let axes = lengths::learn(oracle, effort)?;
+    let mut rng = Rng::with_seed(1);
+    let is_covered = |shape: &Shape| shape.n().iter().all(|&length| effort.covers(length));
+    let candidates: Vec<_> = sample::unusual(&mut rng, &axes)
+        .filter(is_covered)
+        .take(budget.candidates)
+        .map(|shape| (shape, Anatomy::new(&shape, 1, &axes)))
+        .collect();
+
+    let mut families = BTreeMap::new();
+    let mut questions: Vec<_> = sample::usual(&mut rng).filter(is_covered).take(budget.usual).collect();
+    for (index, (shape, anatomy)) in candidates.iter().enumerate() {
+        let members = families.entry(anatomy.traits.family()).or_insert(0);
+        *members += 1;
+        if *members <= budget.for_each_family || index < budget.unusual {
+            questions.push(*shape);
+        }
+    }
+    let mut asked = BTreeSet::new();
+    let mut readings = Vec::new();
+    let mut stage = "formulas";
+    let mut rounds = 0;
+    let fit = loop {
+        questions.retain(|shape| asked.insert(*shape));
+        readings.extend(read(&questions, &oracle.ask(stage, &questions)?, &axes));
+        let fit = Fit::new(&readings);
+        questions = fit.disputed(candidates.iter().filter(|(shape, _)| !asked.contains(shape)));
+        (stage, rounds) = ("disputed shapes", rounds + 1);
+        if questions.is_empty() || rounds > ROUNDS {
+            break fit;
+        }
+    };
+    let mut table = FftTable { tree: fit.into_tree(candidates.iter().map(|(_, anatomy)| anatomy)), axes };
+
+    let unseen: Vec<_> =
+        sample::usual(&mut Rng::with_seed(2)).filter(|shape| !asked.contains(shape)).take(budget.self_test).collect();
+    let answers = oracle.ask("self-test", &unseen)?;
+    let score = score(cufft, unseen.iter().map(|shape| table.work_area(shape)).zip(answers.iter().copied()));
+    let (covered, answers): (Vec<_>, Vec<_>) =
+        unseen.into_iter().zip(answers).filter(|(shape, _)| is_covered(shape)).unzip();
+    for reading in read(&covered, &answers, &table.axes).collect::<Vec<_>>() {
+        fit::widen(table.tree.rule_mut(reading.anatomy.traits), &reading);
+    }
+    Ok((table, score))
+}
+
+fn read<'a>(shapes: &'a [Shape], answers: &'a [Answer], axes: &'a Axes) -> impl Iterator<Item = Reading> + 'a {
+    shapes.iter().zip(answers).filter_map(|(shape, answer)| {
+        let work = match answer {
+            Answer::Work(size) => Some(*size),
+            Answer::Refused => None,
+            Answer::Lost => return None,
+        };
+        Some(Reading { anatomy: Anatomy::new(shape, 1, axes), work })
+    })
+}
+
+/// Scores predictions against a library's answers.
+pub fn score(cufft: CufftVersion, pairs: impl IntoIterator<Item = (WorkArea, Answer)>) -> Score {
+    let mut score = Score { cufft, plans: 0, right: 0, above_high: 0, refused: 0, refusals_foreseen: 0 };
+    for pair in pairs {
+        match pair {
+            (_, Answer::Lost) => continue,
+            (predicted, Answer::Refused) => {
+                score.refused += 1;
+                score.refusals_foreseen += u32::from(predicted == WorkArea::Refused);
+                score.right += u32::from(predicted == WorkArea::Refused);
+            }
+            (WorkArea::Needs(quote), Answer::Work(size)) => {
+                score.right += u32::from(quote.span.expected().distance(size) <= CLOSE_ENOUGH);
+                score.above_high += u32::from(size > quote.span.high() + CLOSE_ENOUGH);
+            }
+            (WorkArea::Refused, Answer::Work(_)) => {}
+        }
+        score.plans += 1;
+    }
+    score
+}
+
+#[cfg(test)]
+mod tests;

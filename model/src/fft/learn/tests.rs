@@ -1,0 +1,84 @@
+//! Learns invented libraries, whose rules no real release has.
+
+use std::convert::Infallible;
+
+use super::*;
+use crate::{
+    Evidence,
+    fft::factors::{convolution, is_bluestein, largest_factor},
+};
+
+const VERSION: CufftVersion = CufftVersion(1, 0, 0);
+
+struct Invented<F>(F);
+
+impl<F: Fn(&Shape) -> Answer> Oracle for Invented<F> {
+    type Error = Infallible;
+    fn ask(&mut self, _: &'static str, shapes: &[Shape]) -> Result<Vec<Answer>, Infallible> {
+        Ok(shapes.iter().map(&self.0).collect())
+    }
+}
+
+/// One pass up to 1000 for factors up to 13, convolutions from 600 on, no real kernels, and a
+/// refusal of large double-precision plans with a convolution.
+fn invented(shape: &Shape) -> Answer {
+    let (last, real) = (shape.last(), shape.kind().is_real());
+    let lines = shape.points() / last;
+    let (inner, lines) = match (real, last % 2) {
+        (false, _) => (last, lines),
+        (true, 0) => (last / 2, lines),
+        (true, _) => (last, lines / shape.batch() * shape.batch().div_ceil(2)),
+    };
+    let axis = |length: u64, lines: u64, whole: u64| match largest_factor(length) {
+        Some(factor) if factor <= 13 && length <= 1000 => 0,
+        Some(_) => whole,
+        None if length < 600 => 0,
+        None => 2 * convolution(length) * lines,
+    };
+    let outer = &shape.n()[..shape.n().len() - 1];
+    let element = shape.kind().precision().complex();
+    if element.get() == 16
+        && shape.points() >= 1 << 31
+        && outer.iter().any(|&length| length >= 600 && is_bluestein(length))
+    {
+        return Answer::Refused;
+    }
+    let own = if real { 2 * inner * lines } else { 0 };
+    let stages = outer.iter().map(|&length| axis(length, shape.modes() / length, shape.modes()));
+    Answer::Work(
+        element * stages.fold(own + axis(inner, lines, if real { shape.modes() } else { inner * lines }), u64::max),
+    )
+}
+
+fn score_on_fresh_plans(table: &FftTable, library: impl Fn(&Shape) -> Answer) -> Score {
+    score(
+        VERSION,
+        sample::usual(&mut Rng::with_seed(77)).take(4000).map(|shape| (table.work_area(&shape), library(&shape))),
+    )
+}
+
+#[test]
+fn a_library_with_other_rules_is_learned_with_no_edit() {
+    let Ok((table, own)) = learn(&mut Invented(invented), VERSION, Effort::Full);
+    assert_eq!(own.right, own.plans);
+    let fresh = score_on_fresh_plans(&table, invented);
+    assert!(fresh.refused > 0);
+    assert_eq!((fresh.right, fresh.refusals_foreseen), (fresh.plans, fresh.refused));
+    assert_eq!(serde_json::from_value::<FftTable>(serde_json::json!(table)).unwrap(), table);
+}
+
+#[test]
+fn a_family_that_no_formula_explains_becomes_bounded_and_leaves_the_rest_alone() {
+    let is_strange = |shape: &Shape| shape.kind().is_real() && shape.last() % 2 == 1;
+    let library = |shape: &Shape| match is_strange(shape) {
+        true => Answer::Work(shape.spectrum().scale(300 + shape.last() % 77, 100)),
+        false => invented(shape),
+    };
+    let Ok((table, own)) = learn(&mut Invented(library), VERSION, Effort::Quick);
+    assert!(own.right < own.plans);
+    assert_eq!(score_on_fresh_plans(&table, library).above_high, 0);
+    for (last, evidence) in [(243, Evidence::Bounded), (256, Evidence::Predicted), (286, Evidence::Bounded)] {
+        let shape = Shape::new(&[512, 512, last], 1, crate::fft::FftType::D2Z).unwrap();
+        assert!(matches!(table.work_area(&shape), WorkArea::Needs(quote) if quote.evidence == evidence), "{shape}");
+    }
+}
