@@ -8,8 +8,8 @@ mod gpu;
 mod hub;
 mod node;
 mod page;
+mod probe;
 mod rate;
-#[allow(dead_code, unused_imports)]
 mod uplink;
 
 fn main() -> std::process::ExitCode {

@@ -57,7 +57,7 @@ pub use estimate::{Estimate, Verdict};
 pub use grid::Grid;
 pub use link::Link;
 pub use plan::Plan;
-pub use pricing::{estimate, work_area};
+pub use pricing::{estimate, price_demand, work_area};
 pub use profile::{Profile, ProfileFile};
 pub use readings::{Evidence, Readings};
 pub use units::{Bytes, Precision, Span};

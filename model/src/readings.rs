@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Span, estimate::Basis, fft::FftPlan, version::CufftVersion};
+use crate::{InputError, Plan, Span, estimate::Basis, fft::FftPlan, version::CufftVersion};
 
 /// How a figure is known, from strongest to weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -147,6 +147,33 @@ pub struct Readings {
     /// Whose they are, if a link brought them.
     #[serde(skip)]
     pub basis: Option<Basis>,
+}
+
+impl Readings {
+    /// `plan` with the card and the library that it left open set to the probed ones.
+    ///
+    /// # Errors
+    /// If the plan names another card or library, for which these readings do not hold.
+    pub fn settle(&self, plan: &Plan) -> Result<Plan, InputError> {
+        let mut plan = plan.clone();
+        let target = &mut plan.target;
+        let cufft = self
+            .libraries
+            .first()
+            .map(|library| library.cufft)
+            .ok_or_else(|| InputError::new("the probe read nothing"))?;
+        if let Some(card) =
+            target.card.as_deref().or(target.cluster_card()?).filter(|card| !card.eq_ignore_ascii_case(&self.card))
+        {
+            return Err(InputError::new(format!("the plan is for {card} and the node has {}", self.card)));
+        }
+        // A toolkit that is not listed may well be the node's.
+        if let Some(said) = target.cufft.or(target.cuda.and_then(|cuda| cuda.cufft())).filter(|said| *said != cufft) {
+            return Err(InputError::new(format!("the plan is for cuFFT {said} and the node has {cufft}")));
+        }
+        (target.card, target.cufft) = (Some(self.card.clone()), Some(cufft));
+        Ok(plan)
+    }
 }
 
 /// The figures that hold under one cuFFT release.

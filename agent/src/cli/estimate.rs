@@ -4,14 +4,17 @@ use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
-use gridroom_model::{Bytes, Estimate, Plan, Verdict};
+use gridroom_model::{Bytes, Estimate, Plan, Verdict, estimate::Report};
+use serde::Serialize;
 
 use super::{
     Status,
     options::PlanArgs,
     print, print_json,
     table::{printable, table},
+    tiers::{self, TierArgs},
 };
+use crate::probe::replay::{Check, Replay};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,18 +23,34 @@ pub struct Args {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    tier: TierArgs,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    estimate: Report<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replay: Option<&'a Replay>,
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let loaded = args.plan.load()?;
+    let mut loaded = args.plan.load()?;
+    let replay = args.tier.run(&mut loaded)?;
     let estimate = loaded.estimate()?;
     let link = loaded.link(&loaded.plan, &estimate);
     if args.json {
-        print_json(&estimate.report(&link))?;
+        print_json(&Json { estimate: estimate.report(&link), replay: replay.as_ref() })?;
     } else {
-        print(&format!("{}\nLink: {link}\n", render(&loaded.plan, &estimate)?))?;
+        let replayed = replay.as_ref().map(tiers::render).transpose()?.unwrap_or_default();
+        print(&format!("{}\nLink: {link}\n{replayed}", render(&loaded.plan, &estimate)?))?;
     }
-    Ok(estimate.verdict.into())
+    Ok(if replay.is_some_and(|replay| replay.check == Check::Mismatch) {
+        Status::Failed
+    } else {
+        estimate.verdict.into()
+    })
 }
 
 /// `low to high`, or nothing where they print alike.

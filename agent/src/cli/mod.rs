@@ -2,6 +2,7 @@
 
 mod admin;
 mod admin_token;
+mod calibrate;
 mod cards;
 mod devices;
 mod estimate;
@@ -10,7 +11,9 @@ mod fit;
 mod options;
 mod serve;
 mod table;
+mod tiers;
 mod upload;
+mod validate;
 
 use std::{io, process::ExitCode};
 
@@ -41,6 +44,13 @@ enum Command {
     Cards(cards::Args),
     /// List this node's GPUs, their links and their users, and test them on request
     Devices(devices::Args),
+    /// Measure this node's card and libraries, and write or upload a profile
+    Calibrate(calibrate::Args),
+    /// Hold the predictions against this node's card, on random plans
+    Validate(validate::Args),
+    /// The child process that uses the card
+    #[command(hide = true)]
+    Worker { orders: String },
     /// Send profile files to a hub
     Upload(upload::Args),
     /// Serve the planner's page, and collect the profiles that nodes send
@@ -78,6 +88,9 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Fft(args) => fft::run(&args),
         Command::Cards(args) => cards::run(&args),
         Command::Devices(args) => devices::run(&args),
+        Command::Calibrate(args) => calibrate::run(args),
+        Command::Validate(args) => validate::run(&args),
+        Command::Worker { orders } => crate::probe::worker::serve(&orders),
         Command::Upload(args) => upload::run(&args),
         Command::Serve(args) => serve::run(args),
         Command::Token(args) => admin_token::run(&args),

@@ -73,6 +73,8 @@ pub struct Loaded {
     pub readings: Option<Readings>,
     /// What reading the file or link gave cause to say.
     pub warnings: Vec<String>,
+    /// What a probe gave cause to say.
+    pub notes: Vec<String>,
     public_url: String,
 }
 
@@ -145,7 +147,16 @@ impl PlanArgs {
         let options = options.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
         let plan = unchanged.with(options.chain(self.set.iter().cloned()))?;
         let text = Some(text).filter(|text| !Link::is_meant(text));
-        Ok(Loaded { plan, unchanged, text, catalog, readings, warnings, public_url: self.public_url.clone() })
+        Ok(Loaded {
+            plan,
+            unchanged,
+            text,
+            catalog,
+            readings,
+            warnings,
+            notes: Vec::new(),
+            public_url: self.public_url.clone(),
+        })
     }
 }
 
@@ -154,6 +165,7 @@ impl Loaded {
     pub fn estimate(&self) -> Result<Estimate> {
         let mut estimate = gridroom_model::estimate(&self.plan, &self.catalog, self.readings.as_ref())?;
         estimate.warnings.splice(..0, self.warnings.iter().cloned());
+        estimate.notes.extend(self.notes.iter().cloned());
         Ok(estimate)
     }
 

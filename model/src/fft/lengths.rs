@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{FftType, Transform, factors::largest_factor};
+use super::{FftType, Shape, Transform, factors::largest_factor};
 use crate::Precision;
 
 /// What is known of lengths in one precision.
@@ -76,6 +76,11 @@ pub(super) struct Axes {
 }
 
 impl Axes {
+    /// Whether all of the lengths of `shape` were learned.
+    pub fn cover(&self, shape: &Shape) -> bool {
+        shape.n().iter().all(|&length| self.effort.covers(length))
+    }
+
     pub fn of(&self, precision: Precision) -> &Lengths {
         if precision == Precision::Double { &self.double } else { &self.single }
     }

@@ -80,7 +80,7 @@ impl FftTable {
     pub(crate) fn shared_among(&self, shape: &Shape, ranks: u32) -> WorkArea {
         let Anatomy { traits, sizes } = Anatomy::new(shape, ranks.max(1).into(), &self.axes);
         let span = self.tree.rule(traits).span(&sizes);
-        if !self.has_learned(shape) {
+        if !self.axes.cover(shape) {
             // The most that any release was seen to need, with and without a convolution.
             let most =
                 shape.spectrum() * if traits.has(Trait::LastHeavy) || traits.has(Trait::OuterHeavy) { 19 } else { 5 };
@@ -91,9 +91,5 @@ impl FftTable {
             let evidence = if span.width() > CLOSE_ENOUGH { Evidence::Bounded } else { Evidence::Predicted };
             WorkArea::Needs(Quote { span, evidence })
         })
-    }
-
-    fn has_learned(&self, shape: &Shape) -> bool {
-        shape.n().iter().all(|&length| self.axes.effort.covers(length))
     }
 }

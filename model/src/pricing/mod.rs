@@ -96,6 +96,22 @@ pub(crate) fn is_shared_line(id: &str) -> bool {
     SHARED.iter().any(|[shared, ..]| *shared == id)
 }
 
+/// The peak of one demand under the target's likeliest library, for a replay to compare with.
+///
+/// # Errors
+/// If the card is unknown, or the library refuses one of the demand's plans.
+pub fn price_demand(
+    demand: &Demand,
+    run: &Run,
+    target: &Target,
+    catalog: &Catalog,
+    readings: Option<&Readings>,
+) -> Result<Span, InputError> {
+    let node = Node::new(target, catalog, readings)?;
+    let priced = Priced::under(demand, run, &mut node.tariff(node.versions[0]));
+    priced.map(|priced| priced.total).map_err(|plan| InputError::new(format!("the plan {plan} is refused")))
+}
+
 /// One line under some of the possibilities.
 #[derive(Clone)]
 struct Term {

@@ -36,12 +36,12 @@ impl<'a> Node<'a> {
         };
         let readings = readings.filter(|readings| readings.card.eq_ignore_ascii_case(id));
         let carried = readings.and_then(|readings| readings.basis.as_ref()).filter(|_| pinned.is_none());
-        let mut card = match (pinned.filter(|entry| entry.card.id == id), catalog.card(id), carried) {
+        let mut card = match (pinned.filter(|entry| entry.card.id == id), catalog.card(id), readings) {
             (Some(entry), ..) => entry.card.clone(),
             (None, Ok(card), _) => card.clone(),
-            (None, Err(_), Some(basis)) => Card {
-                id: basis.card.clone(),
-                name: basis.card_name.clone(),
+            (None, Err(_), Some(readings)) => Card {
+                id: readings.card.clone(),
+                name: carried.map_or(&readings.card, |basis| &basis.card_name).clone(),
                 // No such architecture exists, so every table counts as borrowed.
                 architecture: Architecture::Cuda(crate::version::ComputeCapability(0, 0)),
                 capacity: Span::default(),

@@ -84,6 +84,16 @@ pub struct Score {
     pub refusals_foreseen: u32,
 }
 
+impl fmt::Display for Score {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { plans, right, above_high, refused, refusals_foreseen, .. } = self;
+        write!(
+            f,
+            "{right} of {plans} plans within 2 MiB, {above_high} above high, {refusals_foreseen} of {refused} refusals foreseen"
+        )
+    }
+}
+
 /// A profile with its name and record. One that exists has been validated.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Unchecked")]

@@ -54,7 +54,7 @@ struct Budget {
 }
 
 const FULL: Budget = Budget { candidates: 400_000, for_each_family: 2, usual: 4000, unusual: 3000, self_test: 3000 };
-const QUICK: Budget = Budget { candidates: 50_000, for_each_family: 2, usual: 300, unusual: 300, self_test: 300 };
+const QUICK: Budget = Budget { candidates: 20_000, for_each_family: 2, usual: 300, unusual: 300, self_test: 300 };
 /// Rounds of questions about the shapes on which the remaining formulas disagree.
 const ROUNDS: usize = 6;
 
@@ -64,55 +64,81 @@ const ROUNDS: usize = 6;
 /// # Errors
 /// The oracle's.
 pub fn learn<O: Oracle>(oracle: &mut O, cufft: CufftVersion, effort: Effort) -> Result<(FftTable, Score), O::Error> {
-    let budget = if effort == Effort::Full { FULL } else { QUICK };
-    let axes = lengths::learn(oracle, effort)?;
-    let mut rng = Rng::with_seed(1);
-    let is_covered = |shape: &Shape| shape.n().iter().all(|&length| effort.covers(length));
-    let candidates: Vec<_> = sample::unusual(&mut rng, &axes)
-        .filter(is_covered)
-        .take(budget.candidates)
-        .map(|shape| (shape, Anatomy::new(&shape, 1, &axes)))
-        .collect();
-
-    let mut families = BTreeMap::new();
-    let mut questions: Vec<_> = sample::usual(&mut rng).filter(is_covered).take(budget.usual).collect();
-    for (index, (shape, anatomy)) in candidates.iter().enumerate() {
-        let members = families.entry(anatomy.traits.family()).or_insert(0);
-        *members += 1;
-        if *members <= budget.for_each_family || index < budget.unusual {
-            questions.push(*shape);
+    let mut study = Study::new(lengths::learn(oracle, effort)?);
+    let mut questions = study.first_questions();
+    for stage in std::iter::once("formulas").chain(["disputed shapes"; ROUNDS]) {
+        if !questions.is_empty() {
+            questions = study.learn_from(&questions, &oracle.ask(stage, &questions)?);
         }
     }
-    let mut asked = BTreeSet::new();
-    let mut readings = Vec::new();
-    let mut stage = "formulas";
-    let mut rounds = 0;
-    let fit = loop {
-        questions.retain(|shape| asked.insert(*shape));
-        readings.extend(read(&questions, &oracle.ask(stage, &questions)?, &axes));
-        let fit = Fit::new(&readings);
-        questions = fit.disputed(candidates.iter().filter(|(shape, _)| !asked.contains(shape)));
-        (stage, rounds) = ("disputed shapes", rounds + 1);
-        if questions.is_empty() || rounds > ROUNDS {
-            break fit;
-        }
-    };
-    let mut table = FftTable { tree: fit.into_tree(candidates.iter().map(|(_, anatomy)| anatomy)), axes };
-
-    let unseen: Vec<_> =
-        sample::usual(&mut Rng::with_seed(2)).filter(|shape| !asked.contains(shape)).take(budget.self_test).collect();
+    let unseen = study.self_test();
     let answers = oracle.ask("self-test", &unseen)?;
-    let score = score(cufft, unseen.iter().map(|shape| table.work_area(shape)).zip(answers.iter().copied()));
-    let (covered, answers): (Vec<_>, Vec<_>) =
-        unseen.into_iter().zip(answers).filter(|(shape, _)| is_covered(shape)).unzip();
-    for reading in read(&covered, &answers, &table.axes).collect::<Vec<_>>() {
-        fit::widen(table.tree.rule_mut(reading.anatomy.traits), &reading);
-    }
-    Ok((table, score))
+    Ok(study.finish(cufft, &unseen, &answers))
 }
 
+/// The search for formulas, once the lengths are known.
+struct Study {
+    axes: Axes,
+    budget: Budget,
+    candidates: Vec<(Shape, Anatomy)>,
+    asked: BTreeSet<Shape>,
+    readings: Vec<Reading>,
+}
+
+impl Study {
+    fn new(axes: Axes) -> Self {
+        let budget = if axes.effort == Effort::Full { FULL } else { QUICK };
+        let mut rng = Rng::with_seed(1);
+        let candidates = sample::unusual(&mut rng, &axes)
+            .take(budget.candidates)
+            .map(|shape| (shape, Anatomy::new(&shape, 1, &axes)))
+            .collect();
+        Self { axes, budget, candidates, asked: BTreeSet::new(), readings: Vec::new() }
+    }
+
+    fn first_questions(&self) -> Vec<Shape> {
+        let mut rng = Rng::with_seed(1);
+        let mut questions: Vec<_> =
+            sample::usual(&mut rng).filter(|shape| self.axes.cover(shape)).take(self.budget.usual).collect();
+        let mut families = BTreeMap::new();
+        for (index, (shape, anatomy)) in self.candidates.iter().enumerate() {
+            let members = families.entry(anatomy.traits.family()).or_insert(0);
+            *members += 1;
+            if *members <= self.budget.for_each_family || index < self.budget.unusual {
+                questions.push(*shape);
+            }
+        }
+        questions
+    }
+
+    /// Takes in answers, and gives the next questions.
+    fn learn_from(&mut self, shapes: &[Shape], answers: &[Answer]) -> Vec<Shape> {
+        self.asked.extend(shapes);
+        self.readings.extend(read(shapes, answers, &self.axes));
+        Fit::new(&self.readings).disputed(self.candidates.iter().filter(|(shape, _)| !self.asked.contains(shape)))
+    }
+
+    fn self_test(&self) -> Vec<Shape> {
+        sample::usual(&mut Rng::with_seed(2))
+            .filter(|shape| !self.asked.contains(shape))
+            .take(self.budget.self_test)
+            .collect()
+    }
+
+    fn finish(self, cufft: CufftVersion, unseen: &[Shape], answers: &[Answer]) -> (FftTable, Score) {
+        let tree = Fit::new(&self.readings).into_tree(self.candidates.iter().map(|(_, anatomy)| anatomy));
+        let mut table = FftTable { axes: self.axes, tree };
+        let score = score(cufft, unseen.iter().map(|shape| table.work_area(shape)).zip(answers.iter().copied()));
+        for reading in read(unseen, answers, &table.axes) {
+            fit::widen(table.tree.rule_mut(reading.anatomy.traits), &reading);
+        }
+        (table, score)
+    }
+}
+
+/// The answers that say something about the lengths that `axes` cover.
 fn read<'a>(shapes: &'a [Shape], answers: &'a [Answer], axes: &'a Axes) -> impl Iterator<Item = Reading> + 'a {
-    shapes.iter().zip(answers).filter_map(|(shape, answer)| {
+    shapes.iter().zip(answers).filter(|(shape, _)| axes.cover(shape)).filter_map(|(shape, answer)| {
         let work = match answer {
             Answer::Work(size) => Some(*size),
             Answer::Refused => None,

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use crate::fft::{
     FftType, Shape,
     factors::{is_bluestein, largest_factor},
-    lengths::{Axes, Lengths, Role},
+    lengths::{Axes, Effort, Lengths, Role},
 };
 
 /// Log-uniform in `2^least ..= 2^most`, but for integer steps so that every platform draws alike.
@@ -69,6 +69,7 @@ pub(super) fn unusual(rng: &mut Rng, axes: &Axes) -> impl Iterator<Item = Shape>
             3 => length(rng, lengths, Role::of_last(kind)),
             _ => 2 * length(rng, lengths, Role::Inner),
         });
+        n.iter_mut().for_each(|length| *length = covered(*length, axes.effort));
         let points = n.iter().fold(1u64, |points, &length| points.saturating_mul(length));
         let total = match rng.u8(..8) {
             0..4 => spread(rng, 16, 31),
@@ -78,12 +79,21 @@ pub(super) fn unusual(rng: &mut Rng, axes: &Axes) -> impl Iterator<Item = Shape>
         };
         let batch = match rng.u8(..4) {
             0 => 1,
-            1 => first(total / points, |batch| batch >= lengths.heavy_from && is_bluestein(batch)),
+            1 => first((total / points).max(lengths.heavy_from), is_bluestein),
             _ => total.div_ceil(points),
         };
         Shape::new(&n, batch, kind).ok().filter(|shape| (1 << 15..=1 << 35).contains(&shape.points()))
     })
     .flatten()
+}
+
+/// The next length that a calibration with this effort learns.
+fn covered(length: u64, effort: Effort) -> u64 {
+    match effort {
+        Effort::Full => length,
+        Effort::Quick if length > 4096 => length.next_power_of_two(),
+        Effort::Quick => first(length, is_7_smooth),
+    }
 }
 
 /// A length of any kind: cheap in `role`, dear, or Bluestein on either side of the threshold.

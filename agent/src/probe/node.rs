@@ -1,0 +1,126 @@
+//! This node's real card, as the commands and the uplink use it.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use gridroom_model::{Bytes, Catalog, InputError, Plan, ProfileFile, Readings, fft::FftPlan, plan::Target};
+
+use super::{
+    Launch, calibrate, cufftmp,
+    libraries::Libraries,
+    process::Processes,
+    protocol::{Description, Gpu, Op, Optional, Outcome, Stack},
+    readings,
+    replay::{self, Replay},
+    validate::Trial,
+};
+use crate::{
+    gpu::{driver::Cuda, meter::Meter},
+    node::{self, Activity, Node},
+};
+
+/// Which card, and which libraries.
+#[derive(Clone, clap::Args)]
+pub struct NodeArgs {
+    /// The device to measure, as CUDA numbers them
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    device: usize,
+    /// Use the libraries that this program links, or that this folder holds; may be repeated
+    #[arg(long, value_name = "PROGRAM|FOLDER")]
+    libs_from: Vec<PathBuf>,
+}
+
+/// One card. It holds no context, and so no memory.
+pub struct GpuNode {
+    args: NodeArgs,
+    uuid: String,
+    devices: usize,
+}
+
+impl GpuNode {
+    pub fn new(args: &NodeArgs) -> Result<Self> {
+        let devices = Cuda::load()?.devices()?;
+        let Some(device) = devices.get(args.device) else {
+            Err(InputError::new(format!("there is no device {}; CUDA sees {}", args.device, devices.len())))?
+        };
+        let node = Self { args: args.clone(), uuid: device.uuid()?, devices: devices.len() };
+        node.gpu().map(|_| node)
+    }
+
+    /// The libraries are looked for each time, since an agent outlives their upgrades.
+    fn gpu(&self) -> Result<Processes> {
+        Ok(Processes { device: self.args.device, libraries: Libraries::find(&self.args.libs_from)? })
+    }
+
+    fn describe(gpu: &Processes, stack: Stack) -> Result<Description> {
+        match gpu.worker(stack)?.ask(&Op::Describe)?.outcome? {
+            Outcome::Described(description) => Ok(description),
+            other => bail!("the worker answered {other:?}"),
+        }
+    }
+
+    /// The FFT libraries that will be loaded.
+    pub fn libraries(&self) -> Result<Vec<PathBuf>> {
+        let Libraries { cufft, cufftmp, .. } = self.gpu()?.libraries;
+        Ok([cufft].into_iter().chain(cufftmp).collect())
+    }
+
+    pub fn calibrate_with(&self, options: calibrate::Options) -> Result<ProfileFile> {
+        calibrate::calibrate(&self.gpu()?, options)
+    }
+
+    /// This process's part in measuring NCCL across the GPUs of `launch`.
+    pub fn measure_together(&self, launch: &Launch) -> Result<(u32, Bytes)> {
+        cufftmp::together(&self.gpu()?, launch, self.devices)
+    }
+
+    pub fn replay(
+        &self,
+        plan: &Plan,
+        catalog: &Catalog,
+        readings: &Readings,
+        options: replay::Options,
+    ) -> Result<Replay> {
+        replay::replay(&self.gpu()?, plan, catalog, Some(readings), options)
+    }
+
+    pub fn trial<T>(
+        &self,
+        catalog: &Catalog,
+        target: Target,
+        seed: u64,
+        run: impl FnOnce(&mut Trial) -> Result<T>,
+    ) -> Result<T> {
+        run(&mut Trial::new(&self.gpu()?, catalog, target, seed)?)
+    }
+}
+
+impl Node for GpuNode {
+    fn stack(&self) -> Result<node::Stack> {
+        let gpu = self.gpu()?;
+        let Description { device, driver, library, .. } = Self::describe(&gpu, Stack::Cufft)?;
+        let cufftmp = gpu.has(Optional::Cufftmp).then(|| Self::describe(&gpu, Stack::Cufftmp).ok()).flatten();
+        Ok(node::Stack {
+            card: device.name,
+            driver,
+            cufft: library,
+            cufftmp: cufftmp.map(|description| description.library),
+        })
+    }
+
+    fn activity(&self) -> Activity {
+        match Meter::new(self.uuid.clone()).and_then(|meter| meter.is_in_use()) {
+            Some(true) => Activity::Busy,
+            Some(false) => Activity::Idle,
+            None => Activity::Unknown,
+        }
+    }
+
+    fn calibrate(&self) -> Result<ProfileFile> {
+        self.calibrate_with(calibrate::Options::default())
+    }
+
+    fn measure(&self, plans: &[FftPlan]) -> Result<Readings> {
+        readings::measure(&self.gpu()?, plans)
+    }
+}

@@ -1,0 +1,85 @@
+//! The probe tier: asks this node's libraries about a plan's very shapes.
+
+use anyhow::Result;
+use gridroom_model::{
+    Readings, Span, cards,
+    fft::{FftPlan, learn::Answer},
+    readings::{CufftmpState, Figure, LibraryReadings, Quote, WorkArea},
+};
+
+use super::{
+    cufftmp, pool,
+    protocol::{Gpu, Op, Optional, Others, Stack},
+    session::{Disturbed, Session},
+};
+use crate::gpu::GpuError;
+
+/// No work area is allocated. A cuFFTMp plan on several ranks cannot be made by one, so it is left out.
+pub(super) fn measure(gpu: &dyn Gpu, plans: &[FftPlan]) -> Result<Readings> {
+    let (card, mut library) = Session::steadily(gpu, Stack::Cufft, |session| {
+        let card = cards::identify(&session.description.device);
+        let mut library = LibraryReadings::new(session.description.library);
+        library.figures.insert(Figure::Capacity, Quote::measured(card.capacity));
+        // Where others are unknown, the reading may hold their memory too.
+        if session.others != Others::Unknown {
+            let context = session.held;
+            library.figures.insert(Figure::Context, Quote::measured(Span::new(context, context, context + UNUSABLE)));
+        }
+        library.work = query(session, plans.iter().filter(|plan| matches!(plan, FftPlan::Cufft(_))))?;
+        Ok((card.id, library))
+    })?;
+    if gpu.has(Optional::Cufftmp) && plans.iter().any(|plan| matches!(plan, FftPlan::Cufftmp(..))) {
+        let alone = plans.iter().filter(|plan| matches!(plan, FftPlan::Cufftmp(_, 1)));
+        let work = Session::steadily(gpu, Stack::Cufftmp, |session| match session.run(&cufftmp::starter()?) {
+            Ok(_) => query(session, alone.clone()).map(Some),
+            Err(error) if error.is::<Disturbed>() => Err(error),
+            Err(_) => Ok(None),
+        })?;
+        library.cufftmp = if work.is_some() { CufftmpState::Works } else { CufftmpState::Fails };
+        library.work.extend(work.into_iter().flatten());
+    }
+    Ok(Readings { card, probed: true, libraries: vec![library], basis: None })
+}
+
+/// Allowed for the free memory that cannot be allocated, since a probe must not fill the card to find it.
+const UNUSABLE: gridroom_model::Bytes = gridroom_model::Bytes::mib(8);
+
+fn query<'a>(session: &mut Session, plans: impl Iterator<Item = &'a FftPlan>) -> Result<Vec<(FftPlan, WorkArea)>> {
+    let area = |plan: &FftPlan| {
+        let outcome = match session.run(&Op::Query(*plan)) {
+            Ok(step) => Ok(step.outcome),
+            Err(error) => Err(error.downcast::<GpuError>()?),
+        };
+        Ok(match pool::answer(outcome).map_err(|error| anyhow::anyhow!("{plan}: {error}"))? {
+            Answer::Work(size) => (*plan, WorkArea::Needs(Quote::measured(size))),
+            Answer::Refused | Answer::Lost => (*plan, WorkArea::Refused),
+        })
+    };
+    plans.map(area).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use gridroom_model::{Bytes, Catalog, Evidence, Plan, estimate};
+
+    use super::*;
+    use crate::probe::fake::Fake;
+
+    #[test]
+    fn probed_lines_are_measured_until_the_shape_changes() {
+        let plan = Plan::from_toml("workload = 'custom'\ngrid = [100, 100, 100]\n[[fft]]\ntransform = 'c2c'").unwrap();
+        let plans: Vec<_> = plan.workload.rules().job(&plan.run).unwrap().ranks[0].plans().copied().collect();
+        let readings = measure(&Fake::default(), &plans).unwrap();
+        let plan = readings.settle(&plan).unwrap();
+        let work = |plan: &Plan| {
+            let estimate = estimate(plan, &Catalog::bundled(), Some(&readings)).unwrap();
+            assert_eq!(
+                (estimate.capacity, estimate.line("context").unwrap().bytes),
+                (Fake::CAPACITY.into(), Fake::CONTEXT)
+            );
+            estimate.line("fft_work").map(|line| (line.requested, line.evidence)).unwrap()
+        };
+        assert_eq!(work(&plan), (Bytes::new(32_000_000), Evidence::Measured));
+        assert_eq!(work(&plan.with([("grid", "101^3")]).unwrap()).1, Evidence::Bounded);
+    }
+}
