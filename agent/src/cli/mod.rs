@@ -2,6 +2,7 @@
 
 mod admin;
 mod admin_token;
+mod agent;
 mod calibrate;
 mod cards;
 mod devices;
@@ -53,6 +54,8 @@ enum Command {
     Worker { orders: String },
     /// Send profile files to a hub
     Upload(upload::Args),
+    /// Keep this node calibrated and connected to a hub
+    Agent(agent::Args),
     /// Serve the planner's page, and collect the profiles that nodes send
     Serve(serve::Args),
     /// Make, list and revoke the tokens of the hub on this machine
@@ -92,6 +95,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Validate(args) => validate::run(&args),
         Command::Worker { orders } => crate::probe::worker::serve(&orders),
         Command::Upload(args) => upload::run(&args),
+        Command::Agent(args) => agent::run(args),
         Command::Serve(args) => serve::run(args),
         Command::Token(args) => admin_token::run(&args),
         Command::Admin(args) => admin::run(&args),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use gridroom_model::{Bytes, Catalog, InputError, Plan, ProfileFile, Readings, fft::FftPlan, plan::Target};
+use gridroom_model::{Bytes, Catalog, InputError, Plan, ProfileFile, Readings, cards, fft::FftPlan, plan::Target};
 
 use super::{
     Launch, calibrate, cufftmp,
@@ -101,7 +101,7 @@ impl Node for GpuNode {
         let Description { device, driver, library, .. } = Self::describe(&gpu, Stack::Cufft)?;
         let cufftmp = gpu.has(Optional::Cufftmp).then(|| Self::describe(&gpu, Stack::Cufftmp).ok()).flatten();
         Ok(node::Stack {
-            card: device.name,
+            card: cards::identify(&device).id,
             driver,
             cufft: library,
             cufftmp: cufftmp.map(|description| description.library),

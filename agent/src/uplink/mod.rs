@@ -8,5 +8,8 @@ mod station;
 
 pub use agent::Agent;
 pub use args::{HubArgs, site_url, user_folder};
-pub use client::{BadProfile, Client, Stored};
+#[cfg(test)]
+#[allow(unused_imports, reason = "only the hub's integration tests name it")]
+pub use client::Client;
+pub use client::{BadProfile, Stored};
 pub use station::Policy;

@@ -7,7 +7,7 @@ use gridroom_model::wire::Node;
 use crate::{
     node::Activity,
     stand_in::{StandIn, dismiss, spawn},
-    support::{Hub, profile_on, wait_until},
+    support::{Hub, gridroom, profile_on, run, wait_until},
 };
 
 /// The drivers of the only node's connected agents, and of its calibrations.
@@ -96,6 +96,19 @@ fn results_wait_on_disk_for_a_later_run() {
     assert_eq!(node.files(&hub, "outbox"), 1);
     node.agent(&hub, &token, |_| {}).run_once().unwrap();
     assert_eq!((node.card().calibrations, node.files(&hub, "outbox"), drivers(&hub).1), (1, 0, "1.0".into()));
+}
+
+#[test]
+fn bad_options_are_refused_before_the_card_is_touched() {
+    let hub = Hub::start(&[]);
+    let agent = |token, options: &[&str]| {
+        run(gridroom().env("GRIDROOM_TOKEN", token).args(["agent", "--hub", &hub.url()]).args(options))
+    };
+    agent("", &[]).failed(3, "gridroom token new");
+    agent("t", &["--max-age", "30"]).failed(3, "like 10m, 12h or 30d");
+    agent("t", &["--interval", "0s"]).failed(3, "a second or more");
+    agent("t", &["--once", "--allow-measure"]).failed(3, "cannot be used with");
+    agent("t", &["--max-age", "2w", "--cluster", "a\nb"]).failed(3, "--cluster: a name holds a control character");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! "Measure it now", from the request to the estimate.
 
-use std::{net::TcpListener, thread};
+use std::{fs, net::TcpListener, thread};
 
 use gridroom_model::{
     Catalog, Evidence, InputError, Plan, estimate,
@@ -12,7 +12,7 @@ use tokio_tungstenite::tungstenite;
 use crate::{
     node::Activity,
     stand_in::{StandIn, WORK_AREA, client, dismiss, spawn},
-    support::{Hub, wait_until},
+    support::{Hub, gridroom, run, wait_until},
 };
 
 fn request(node: &StandIn, lengths: &[u64], plans: usize) -> MeasureRequest {
@@ -45,6 +45,25 @@ fn a_round_trip_turns_a_line_to_measured() {
     let work = after.lines.iter().find(|line| line.requested >= WORK_AREA).unwrap();
     assert_eq!((work.evidence, work.requested.get() % WORK_AREA.get()), (Evidence::Measured, 0));
     assert_ne!(before.line(&work.id).unwrap().evidence, Evidence::Measured);
+    dismiss(&hub, "nodes", [agent]);
+}
+
+#[test]
+fn the_command_line_can_probe_through_a_hub() {
+    let (hub, node) = (Hub::start(&[]), StandIn::new("n1"));
+    let agent = spawn(node.agent(&hub, &hub.token("nodes", "upload"), |policy| policy.allow_measure = true));
+    wait_for_agents(&hub, 1);
+    fs::write(hub.path("plan.toml"), "workload = 'custom'\ngrid = [509, 521, 523]\n[[fft]]\ntransform = 'r2c'")
+        .unwrap();
+    let (mut command, card) = (gridroom(), node.card().stack.card.clone());
+    command.env("GRIDROOM_TOKEN", hub.token("user", "measure")).arg("estimate").arg(hub.path("plan.toml"));
+    let out = run(command.args(["--card", &card, "--probe", "--hub", &hub.url(), "--json"])).succeeded();
+    let report: serde_json::Value = serde_json::from_str(&out).unwrap();
+    let is_from_the_agent = |line: &serde_json::Value| {
+        line["evidence"] == "measured"
+            && [1, 2].map(|plans| plans * WORK_AREA.get()).iter().any(|size| line["requested"] == *size)
+    };
+    assert!(report["lines"].as_array().unwrap().iter().any(is_from_the_agent), "{out}");
     dismiss(&hub, "nodes", [agent]);
 }
 
