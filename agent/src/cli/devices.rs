@@ -8,6 +8,7 @@ use super::{print, print_json, table::printable};
 use crate::{
     devices::{Detail, Hardware, IndexSet, Inventory, Selection},
     gpu::inventory::ThisNode,
+    probe::Libraries,
 };
 
 /// Contexts on sixteen GPUs take some eight seconds.
@@ -42,7 +43,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let hardware: Arc<dyn Hardware> = Arc::new(ThisNode);
+    let found = Libraries::find(&[]).into_iter();
+    let mut fft_libraries: Vec<_> = found.flat_map(|found| [Some(found.cufft), found.cufftmp]).flatten().collect();
+    fft_libraries.dedup();
+    let hardware: Arc<dyn Hardware> = Arc::new(ThisNode { fft_libraries });
     let only = args.select.clone().or(args.mask.clone());
     let selection = Selection { only, without_displays: args.no_display, ranks: args.ranks };
     let mut inventory = Inventory::take(hardware.as_ref(), &selection)?;

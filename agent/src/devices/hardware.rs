@@ -126,7 +126,9 @@ pub struct Host {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Library {
     pub name: &'static str,
-    pub version: String,
+    /// Unknown if it is there and cannot be loaded.
+    pub version: Option<String>,
+    pub path: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Check, ComputeMode, Device, FaultKind, IndexSet, Inventory, Memory, Process};
+use super::{Check, ComputeMode, Device, FaultKind, IndexSet, Inventory, Library, Memory, Process};
 
 /// How much is said of each device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,8 +39,10 @@ impl Inventory {
         let versions = [("driver", &self.driver), ("CUDA up to", &self.cuda), ("NVML", &self.nvml)];
         let versions = versions.into_iter().filter_map(|(name, version)| Some(format!("{name} {}", version.as_ref()?)));
         let loading = self.lazy_loading.map(|lazy| format!("{} module loading", if lazy { "lazy" } else { "eager" }));
-        let libraries = self.host.libraries.iter().map(|library| format!("{} {}", library.name, library.version));
-        let mut lines = vec![joined(versions.chain(loading)), joined(libraries)];
+        let mut lines = vec![joined(versions.chain(loading))];
+        lines.extend(self.host.libraries.iter().map(|Library { name, version, path }| {
+            format!("{name} {} ({path})", version.as_deref().unwrap_or("of unknown version"))
+        }));
         lines.push(match &self.host.mpi {
             Some(mpi) => match mpi.cuda_aware {
                 Some(true) => format!("{}: CUDA-aware ({})", mpi.name, mpi.evidence),

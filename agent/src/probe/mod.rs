@@ -23,4 +23,5 @@ pub mod validate;
 pub mod worker;
 
 pub use launch::Launch;
+pub use libraries::Libraries;
 pub use node::{GpuNode, NodeArgs};

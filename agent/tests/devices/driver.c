@@ -1,4 +1,4 @@
-/* Stands in for libcuda and libnvidia-ml: two devices, which NVML lists the other way round.
+/* Stands in for NVIDIA's libraries: two devices, which NVML lists the other way round.
    INIT_STATUS and CONTEXT_STATUS set what those calls return, and BAD_WORD spoils the kernel. */
 #include <stdint.h>
 #include <stdio.h>
@@ -47,6 +47,9 @@ int cuLaunchKernel(void *kernel, unsigned blocks, unsigned by, unsigned bz, unsi
 SUCCEEDS(cuCtxSetCurrent)
 SUCCEEDS(cuCtxSynchronize)
 SUCCEEDS(cuModuleUnload)
+
+int cufftGetProperty(int part, int *value) { *value = part ? 3 : 11; return 0; }
+GIVES(ncclGetVersion, int, 22803)
 
 SUCCEEDS(nvmlInit_v2)
 SUCCEEDS(nvmlShutdown)

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 static LIBRARIES: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("stand-in-driver");
     fs::create_dir_all(&folder).expect("the folder can be made");
-    for name in ["libcuda.so", "libcuda.so.1", "libnvidia-ml.so.1"] {
+    for name in ["libcuda.so", "libcuda.so.1", "libnvidia-ml.so.1", "libcufft.so.11", "libnccl.so.2"] {
         // Renamed into place, since tests in other processes may be using it.
-        let built = folder.join(format!("{name}.{}", std::process::id()));
+        let built = folder.join(format!("{}.part", std::process::id()));
         let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/devices/driver.c");
         let status = Command::new("cc").args(["-shared", "-fPIC", source, "-o"]).arg(&built).status();
         assert!(status.expect("a C compiler builds SQLite too").success());
@@ -38,6 +38,8 @@ fn listing_makes_no_context_and_pairs_the_two_numberings() {
         (&listed["cuda"], &listed["driver"], &listed["islands"]),
         (&json!("12.8"), &json!("470.1"), &json!([[0, 1]]))
     );
+    let versions: Vec<_> = listed["libraries"].as_array().unwrap().iter().map(|library| &library["version"]).collect();
+    assert!(versions.starts_with(&[&json!("11.3.3")]) && versions.ends_with(&[&json!("2.28.3")]), "{versions:?}");
     let first = &listed["devices"][0];
     assert_eq!((&first["pci_address"], &first["nvml"]["index"]), (&json!("0009:00:00.0"), &json!(2)));
     let memory = json!({ "total": 8u64 << 30, "reserved": null, "used": 2u64 << 30, "free": 6u64 << 30 });

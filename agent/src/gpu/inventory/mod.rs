@@ -4,13 +4,21 @@ mod check;
 mod cuda;
 mod nvml;
 
-use std::{ffi::c_int, path::Path};
+use std::{
+    ffi::c_int,
+    path::{Path, PathBuf},
+};
 
 use super::{GpuError, cufft, library::Library};
 use crate::devices::{self, Checked, Cuda, Fault, FaultKind, Hardware, Host, Nvml, Peer};
 
+const NCCL: &str = "libnccl.so.2";
+
 /// The machine that this process runs on.
-pub struct ThisNode;
+pub struct ThisNode {
+    /// The files of cuFFT and cuFFTMp.
+    pub fft_libraries: Vec<PathBuf>,
+}
 
 impl Hardware for ThisNode {
     fn cuda(&self) -> Result<Cuda, Fault> {
@@ -30,7 +38,7 @@ impl Hardware for ThisNode {
     }
 
     fn host(&self) -> Host {
-        devices::host(libraries())
+        devices::host(self.libraries())
     }
 }
 
@@ -48,16 +56,18 @@ impl From<GpuError> for Fault {
     }
 }
 
-/// The libraries that a program started from this environment would load.
-fn libraries() -> Vec<devices::Library> {
-    let open = |name: &str, major| Library::open(Path::new(&format!("lib{name}.so.{major}"))).ok();
-    let mut found = Vec::new();
-    for (name, file) in [("cuFFT", "cufft"), ("cuFFTMp", "cufftMp")] {
-        let versions = [12, 11, 10].into_iter().filter_map(|major| cufft::version(open(file, major)?).ok());
-        found.extend(versions.map(|version| devices::Library { name, version: version.to_string() }));
+impl ThisNode {
+    fn libraries(&self) -> Vec<devices::Library> {
+        let fft = self.fft_libraries.iter().map(|path| devices::Library {
+            name: if path.to_string_lossy().contains("libcufftMp") { "cuFFTMp" } else { "cuFFT" },
+            version: Library::open(path).and_then(cufft::version).ok().map(|version| version.to_string()),
+            path: path.to_string_lossy().into_owned(),
+        });
+        let nccl = Library::open(Path::new(NCCL)).ok();
+        let nccl =
+            nccl.map(|library| devices::Library { name: "NCCL", version: nccl_version(library), path: NCCL.into() });
+        fft.chain(nccl).collect()
     }
-    found.extend(open("nccl", 2).and_then(nccl_version).map(|version| devices::Library { name: "NCCL", version }));
-    found
 }
 
 fn nccl_version(library: Library) -> Option<String> {
