@@ -4,7 +4,10 @@ use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
 use super::edit::Edits;
-use crate::{InputError, Plan, plan::Keys};
+use crate::{
+    InputError, Plan,
+    plan::{Keys, inline},
+};
 
 /// `text`, which holds the plan `held`, changed to hold `wanted`.
 pub(super) fn rewrite(text: &str, held: &Plan, wanted: &Plan) -> Result<String, InputError> {
@@ -97,16 +100,4 @@ type Entry<'t, 'i> = (usize, &'t DeTable<'i>);
 
 fn objects(list: Option<&Value>) -> Vec<&Keys> {
     list.and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_object).collect()
-}
-
-fn inline(value: &Value) -> String {
-    match value {
-        Value::Array(items) => format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", ")),
-        Value::Object(keys) => {
-            let keys = keys.iter().map(|(key, value)| format!("{key} = {}", inline(value)));
-            format!("{{ {} }}", keys.collect::<Vec<_>>().join(", "))
-        }
-        // JSON's numbers and strings are TOML's too, but for DEL, which TOML wants escaped.
-        _ => value.to_string().replace('\x7f', "\\u007f"),
-    }
 }

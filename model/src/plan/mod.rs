@@ -14,6 +14,7 @@ use crate::{
 };
 use form::{Field, Kind};
 pub use keys::{Keys, from_keys};
+pub(crate) use text::inline;
 
 /// The version of the plan format that this release writes.
 pub const VERSION: u64 = 1;

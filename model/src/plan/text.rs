@@ -48,13 +48,19 @@ impl Plan {
 }
 
 fn write_key(text: &mut String, key: &str, value: Option<&Value>) {
-    // JSON's numbers, strings and lists are TOML's too, but for DEL, which TOML wants escaped.
-    if let Some(value) = value {
-        let written = match value {
-            Value::Array(items) => format!("[{}]", items.iter().map(Value::to_string).collect::<Vec<_>>().join(", ")),
-            _ => value.to_string(),
-        };
-        let _ = writeln!(text, "{key} = {}", written.replace('\x7f', "\\u007f"));
+    text.extend(value.map(|value| format!("{key} = {}\n", inline(value))));
+}
+
+/// A value as TOML on one line.
+pub(crate) fn inline(value: &Value) -> String {
+    match value {
+        Value::Array(items) => format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", ")),
+        Value::Object(keys) => {
+            let keys = keys.iter().map(|(key, value)| format!("{key} = {}", inline(value)));
+            format!("{{ {} }}", keys.collect::<Vec<_>>().join(", "))
+        }
+        // JSON's numbers and strings are TOML's too, but for DEL, which TOML wants escaped.
+        _ => value.to_string().replace('\x7f', "\\u007f"),
     }
 }
 

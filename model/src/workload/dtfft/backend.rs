@@ -52,24 +52,10 @@ pub(super) const NAMES: &[&str] = &[
 use Backend::*;
 
 impl Backend {
-    pub const ON_CUDA: &[Self] = &[
-        Nccl,
-        NcclPipe,
-        NcclCompressed,
-        Cufftmp,
-        CufftmpPipe,
-        MpiP2p,
-        MpiA2a,
-        MpiP2pSched,
-        MpiP2pPipe,
-        MpiP2pFused,
-        MpiP2pCompressed,
-        MpiRma,
-        MpiRmaPipe,
-        MpiRmaFused,
-        MpiRmaCompressed,
-        MpiDt,
-    ];
+    pub fn on_cuda() -> impl Iterator<Item = Self> {
+        let all = NAMES.iter().filter_map(|&name| Self::deserialize(serde_json::Value::from(name)).ok());
+        all.filter(|&backend| backend != Adaptive)
+    }
 
     pub fn name(self) -> &'static str {
         NAMES[self as usize]

@@ -203,8 +203,8 @@ impl Rules for Settings {
 
     fn alternatives(&self, run: &Run) -> Vec<Change> {
         // One rank exchanges nothing, so every backend is the same.
-        let backends = Backend::ON_CUDA.iter().filter(|_| run.gpus > 1);
-        backends.map(|&backend| Change { title: backend.name().into(), ..self.switch_to(backend) }).collect()
+        let backends = Backend::on_cuda().filter(|_| run.gpus > 1);
+        backends.map(|backend| Change { title: backend.name().into(), ..self.switch_to(backend) }).collect()
     }
 
     fn place(&self, key: &str, _run: &Run) -> Place {
