@@ -55,8 +55,8 @@ impl Application {
         match self {
             Self::Example => [4 * cuts, 0],
             Self::Gauge => [(8 * cuts).min(30), 0],
-            Self::Realtime if cuts == 1 && lattice.divisions[2] > 1 => [12, 4],
-            Self::Realtime => [10 * cuts + 8, 4 * cuts],
+            Self::Realtime if cuts == 1 && lattice.divisions[2] > 1 => [12, 2],
+            Self::Realtime => [10 * cuts + 8, 2 * cuts],
             // Iwasaki's were not counted; the flow's force, which is at least as wide, bounds them.
             Self::Hmc if settings.has_flow() || settings.hmc_action == Some(3) => [with_flow, 0],
             Self::Hmc => [8 * cuts + 2 * middle_cuts, 0],

@@ -192,11 +192,15 @@ impl Rank<'_> {
         }
     }
 
-    /// Messages on their way to the host: of both parities, and of one.
+    /// Messages on their way to the host: of both parities, and of one if the program sends such.
     fn stage(&mut self, fields: &Fields) {
         let (kept, face) = (self.held.len(), self.lattice.faces.first().copied().unwrap_or(0));
         self.take(self.messages, fields.site() * face, 1);
-        self.take(self.messages, fields.site() * face.div_ceil(2), 1);
+        let half = fields.site() * face.div_ceil(2);
+        if half > Bytes::ZERO {
+            let size = Size::Bounded(Span::new(Bytes::ZERO, half, half));
+            self.held.push(self.demand.take(self.messages, self.allocator, size, 1));
+        }
         self.release_from(kept);
     }
 
@@ -212,6 +216,11 @@ impl Rank<'_> {
             for (axis, &face) in (0..).zip(faces) {
                 self.take(self.messages, kind.site() * face, count / cuts + u64::from(axis < count % cuts));
             }
+        }
+        // Thermalisation, which most runs have, doubles the messages of algebra elements.
+        for &face in faces.iter().filter(|_| application == Application::Realtime) {
+            let size = shipped[1].site() * face;
+            self.demand.take(self.messages, self.allocator, Size::Bounded(Span::new(Bytes::ZERO, size, size)), 2);
         }
         // Where faces differ, the pool serves a few small messages from large blocks.
         if widest > narrowest {
