@@ -6,8 +6,9 @@
 use std::{
     env,
     error::Error,
-    fmt::Write,
+    fmt::Write as _,
     fs,
+    io::Write as _,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -37,9 +38,23 @@ fn main() -> Result<()> {
     let mut list = String::from("&[");
     for file in files {
         let (path, content_type) = (file.file_name().unwrap_or_default(), content_type(&file)?);
-        write!(list, "Asset {{ path: {path:?}, content_type: {content_type:?}, bytes: include_bytes!({file:?}) }},")?;
+        let [brotli, gzip] = compress(&file, out.join(path))?;
+        write!(list, "Asset {{ path: {path:?}, content_type: {content_type:?}, bytes: include_bytes!({file:?}), ")?;
+        write!(list, r#"compressed: [("br", include_bytes!({brotli:?})), ("gzip", include_bytes!({gzip:?}))] }},"#)?;
     }
     Ok(fs::write(out.join("assets.rs"), list + "]")?)
+}
+
+/// Writes `file` to `stem.br` and `stem.gz`. Browsers take Brotli only over TLS or on loopback.
+fn compress(file: &Path, stem: PathBuf) -> Result<[PathBuf; 2]> {
+    let (bytes, paths) = (fs::read(file)?, ["br", "gz"].map(|ending| stem.with_added_extension(ending)));
+    let mut brotli = brotlic::CompressorWriter::new(Vec::new());
+    brotli.write_all(&bytes)?;
+    fs::write(&paths[0], brotli.into_inner()?)?;
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+    gzip.write_all(&bytes)?;
+    fs::write(&paths[1], gzip.finish()?)?;
+    Ok(paths)
 }
 
 /// `cargo` or `rustc` for the page, without the settings that are meant for the native build.
@@ -78,9 +93,11 @@ fn build_site(root: &Path, out: &Path) -> Result<PathBuf> {
     // The outer build holds the lock on its own target directory.
     let target_dir = out.join("../../../../page");
     let status = tool("cargo")?
-        .args(["build", "--locked", "--package", "gridroom-web", "--profile", "web", "--target", TARGET])
+        .args(["rustc", "--locked", "--package", "gridroom-web", "--profile", "web", "--target", TARGET])
         .arg("--target-dir")
         .arg(&target_dir)
+        // Inlined copies of a function differ just enough to compress badly.
+        .args(["--", "-Cllvm-args=-inline-max-stacksize=0"])
         .current_dir(root)
         .status()?;
     if !status.success() {

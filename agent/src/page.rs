@@ -6,6 +6,8 @@ pub struct Asset {
     pub path: &'static str,
     pub content_type: &'static str,
     pub bytes: &'static [u8],
+    /// The same under each content coding, the smallest first.
+    pub compressed: [(&'static str, &'static [u8]); 2],
 }
 
 /// What to tell someone whose binary has no page.
