@@ -122,6 +122,8 @@ impl Browser {
     }
 
     pub async fn url(&self) -> Result<String> {
+        // The page writes the address from a timer, which this one follows.
+        self.evaluate("new Promise(done => setTimeout(done))", &[]).await?;
         Ok(self.client.current_url().await?.into())
     }
 

@@ -38,6 +38,7 @@ pub enum Command {
     Act(Action),
     Export(Export),
     Open(Option<FileList>),
+    CatchUp,
     Answered(String),
     Token(String),
     Measure,
@@ -119,6 +120,7 @@ impl Component for App {
         match command {
             Command::Act(action) => return self.act(action),
             Command::Answered(answer) => return self.searcher.receive(&answer).is_none_or(|found| self.act(found)),
+            Command::CatchUp => self.catch_up(),
             Command::Export(what) => export::export(what, &self.state, &self.hub, &self.send),
             Command::Open(files) => open(files, &self.send),
             Command::Token(token) => self.hub.set_token(token.trim()),
@@ -137,17 +139,24 @@ impl Component for App {
     }
 
     fn rendered(&mut self, _: &Context<Self>, _: bool) {
+        // A browser paints the answer to a keystroke before it runs timers.
+        let send = self.send.clone();
+        Timeout::new(0, move || send.emit(Command::CatchUp)).forget();
+    }
+}
+
+impl App {
+    /// Brings the address bar, the searches and the hub's files up to date with what is shown.
+    fn catch_up(&mut self) {
+        self.searcher.ask(&self.state);
+        self.hub.supply(&self.state);
         let step = std::mem::replace(&mut self.step, Step::Amend);
         if let Some(address) = self.state.address() {
             address.show(step);
         }
         document().set_title(&view::title(&self.state));
-        self.searcher.ask(&self.state);
-        self.hub.supply(&self.state);
     }
-}
 
-impl App {
     fn act(&mut self, action: Action) -> bool {
         let state = &mut self.state;
         let (notice, dropped, clusters) = (state.notice.clone(), state.shelf.dropped.clone(), state.clusters.clone());

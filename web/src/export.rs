@@ -89,6 +89,7 @@ fn picture(id: &str) -> Result<String, JsValue> {
         "paint-order",
     ];
     const BORDER: i32 = 16;
+    const LEAST_WIDTH: i32 = 720;
     let shown = document().get_element_by_id(id).ok_or(JsValue::NULL)?;
     let copy: Element = shown.clone_node_with_deep(true)?.unchecked_into();
     let (parts, copies) = (shown.query_selector_all("*")?, copy.query_selector_all("*")?);
@@ -100,7 +101,7 @@ fn picture(id: &str) -> Result<String, JsValue> {
     }
     // The legend lies below the part that the page shows, where the page has its own.
     let height = shown.get_attribute("data-full-height").and_then(|height| height.parse().ok());
-    let (width, height) = (shown.client_width(), height.unwrap_or(shown.client_height()));
+    let (width, height) = (shown.client_width().max(LEAST_WIDTH), height.unwrap_or(shown.client_height()));
     for (name, value) in [("x", BORDER), ("y", BORDER), ("width", width), ("height", height)] {
         copy.set_attribute(name, &value.to_string())?;
     }

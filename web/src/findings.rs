@@ -6,6 +6,8 @@ use gridroom_model::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::view::{counted, extents};
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Findings {
     /// The fewest GPUs that are sure to do, or why there are none.
@@ -15,6 +17,7 @@ pub struct Findings {
     pub likely: Option<Offer>,
     /// Lists of counts that cannot run, each with the reason.
     pub refused: Vec<(String, String)>,
+    /// Its `detail` is the code's own limit, where that stops it.
     pub largest: Option<Offer>,
     pub advice: Vec<Offer>,
     pub alternatives: Vec<Offer>,
@@ -88,13 +91,16 @@ impl Findings {
                 .into_iter()
                 .map(|on| offer(on.estimate.basis.card_name.clone(), on))
                 .collect(),
-            by_gpus: by_gpus.iter().map(|at| point(at, crate::view::counted(at.x, "GPU"), false)).collect(),
-            by_grid: by_grid.iter().map(|at| point(at, crate::view::extents(&at.grid), !at.is_friendly)).collect(),
+            by_gpus: by_gpus.iter().map(|at| point(at, counted(at.x, "GPU"), false)).collect(),
+            by_grid: by_grid.iter().map(|at| point(at, extents(&at.grid), !at.is_friendly)).collect(),
             obstacle: fewest.obstacle(),
             refused: fewest.refused.iter().map(|refused| (refused.list(), refused.reason.clone())).collect(),
             certain: fewest.certain.map(count),
             likely: fewest.likely.map(|likely| Offer { detail: settle, ..count(likely) }),
-            largest: largest.map(|largest| offer(crate::view::extents(&largest.grid()), largest)),
+            largest: largest.map(|largest| Offer {
+                detail: search.grid_limit(&largest, locks).unwrap_or_default(),
+                ..offer(extents(&largest.grid()), largest)
+            }),
         }
     }
 }

@@ -86,6 +86,7 @@ async fn back_and_forward_step_through_changes_and_keep_the_file() -> Result<()>
     page.type_in("#key-grid", "1024x1024x512").await?;
     page.type_in("#key-gpus", "128").await?;
     page.choose("card", "h200").await?;
+    page.settle().await?;
     let last = page.answer().await?;
 
     // One step for each field, however many keys were typed in it.

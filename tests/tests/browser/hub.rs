@@ -25,6 +25,7 @@ async fn uploads_and_retractions_reach_an_open_page_even_across_a_restart() -> R
     page.sees(".facts", "2020-01-01").await?;
     let with_first = page.answer().await?.1.as_u64();
     // The searches run elsewhere, and must have the new profile too.
+    page.click("#cards h2").await?;
     page.sees("#cards .current", &page.text(".headline strong").await?).await?;
 
     page.press("Nodes").await?;

@@ -1,7 +1,7 @@
 //! Taking a plan along.
 
 use anyhow::Result;
-use gridroom_tests::{Browser, Hub, Screen, ask};
+use gridroom_tests::{Browser, Hub, Screen, ask, example};
 use serde_json::Value;
 
 use crate::answer_of;
@@ -44,6 +44,13 @@ async fn what_is_copied_and_saved_holds_the_plan_that_is_shown() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn an_ordinary_link_is_under_1000_characters() -> Result<()> {
+    let length = ask("estimate", &example("x3d2-channel.x3d")?, &[])?["link"].as_str().map(str::len);
+    assert!(length.is_some_and(|length| length < 1000), "{length:?}");
+    Ok(())
+}
+
 #[tokio::test]
 async fn links_point_at_the_public_address_and_can_be_shortened() -> Result<()> {
     const PUBLIC: &str = "https://example.org/gridroom/";
@@ -51,17 +58,16 @@ async fn links_point_at_the_public_address_and_can_be_shortened() -> Result<()> 
     let page = Browser::open(&hub.url, Screen::Desktop).await?;
     page.sees("nav", "Nodes").await?;
     page.type_in("#key-gpus", "8").await?;
-    let answer = page.answer().await?;
+    let (answer, link) = (page.answer().await?, page.url().await?);
     page.press("Copy link").await?;
     page.sees("#notice", "Link copied").await?;
     assert_eq!(page.text("#notice").await?, "Link copied.");
-    assert_eq!(page.clipboard().await?, page.url().await?.replace(&hub.url, PUBLIC));
+    assert_eq!(page.clipboard().await?, link.replace(&hub.url, PUBLIC));
 
     // Without a public address, so that the short link leads back to loopback.
+    let first = hub.url.clone();
     let hub = Hub::start(&["--short-links"])?;
-    page.client
-        .goto(&format!("{}#{}", hub.url, page.client.current_url().await?.fragment().unwrap_or_default()))
-        .await?;
+    page.client.goto(&link.replace(&first, &hub.url)).await?;
     page.sees("nav", "Nodes").await?;
     page.press("Export").await?;
     page.press("Copy a short link").await?;

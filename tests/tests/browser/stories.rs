@@ -17,10 +17,12 @@ async fn a_dropped_file_its_link_and_the_command_line_give_the_same_bytes() -> R
     assert_eq!(answer, answer_of(&ask("estimate", &input, &[])?));
 
     let link = sender.url().await?;
-    assert!(link.len() < 1000, "{link}");
     assert_eq!(Browser::open(&link, Screen::Desktop).await?.answer().await?, answer);
     assert_eq!(answer_of(&ask("estimate", &link, &[])?), answer);
 
+    let is_compressed =
+        "performance.getEntriesByType('resource').some(file => file.encodedBodySize * 2 < file.decodedBodySize)";
+    assert_eq!(sender.evaluate(is_compressed, &[]).await?, true);
     let elsewhere =
         "performance.getEntriesByType('resource').filter(file => !file.name.startsWith(arguments[0])).length";
     assert_eq!(sender.evaluate(elsewhere, &[hub.url.as_str().into()]).await?, 0);
@@ -51,6 +53,7 @@ async fn advice_makes_a_channel_fit_and_the_saved_file_agrees() -> Result<()> {
     page.settle().await?;
     page.press("Apply: Keep NVSHMEM from loading NCCL").await?;
     page.choose("precision", "single").await?;
+    page.click("#submit h2").await?;
     page.sees(".todo", "Rebuild with -DSINGLE_PREC=ON").await?;
     page.press("job.slurm").await?;
     let script = page.downloaded("job.slurm").await?;

@@ -217,7 +217,10 @@ impl State {
                 self.go_to(address);
             }
             Action::Switch(view) => (self.view, step) = (view, Step::New),
-            Action::Pin => self.pinned = Some(self.shown.clone()),
+            Action::Pin => {
+                self.pinned = Some(self.shown.clone());
+                self.notice = Some("Pinned. Change the plan, and the comparison shows what differs.".into());
+            }
             Action::Unpin => self.pinned = None,
             Action::SwapPinned => {
                 if let Some(pinned) = self.pinned.replace(self.shown.clone()) {

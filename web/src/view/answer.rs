@@ -48,7 +48,7 @@ pub fn answer(state: &State, send: &Sender) -> Html {
         element("header", "", [element("div", "", heading), element("div", "tools", tools)]),
         headline,
         paragraph("meaning", &meaning(plan, estimate)),
-        if is_priced { chart::breakdown("breakdown", &state.shown, chart::extent(estimate)) } else { Html::default() },
+        if is_priced { chart::breakdown("breakdown", &state.shown, &[estimate]) } else { Html::default() },
         facts(plan, estimate),
         remarks(state, send),
     ];

@@ -16,18 +16,15 @@ pub fn cards(Found { findings, shown, .. }: &Found, send: &Sender) -> Html {
         let mut cells =
             vec![element("th", "", [on.title.as_str().into(), calibrated]), element("td", "", [chip(on.verdict)])];
         if on.verdict == Verdict::Unsupported {
-            cells.push(html! { <td colspan="4" class="aside">{parts::prose(&on.detail)}</td> });
+            cells.push(html! { <td colspan="5" class="aside">{parts::prose(&on.detail)}</td> });
         } else {
             cells.push(size_cell(on.total.expected()));
             cells.push(text("td", "figure aside", &parts::range(on.total).unwrap_or_default()));
             cells.push(size_cell(on.capacity));
             cells.push(text("td", "figure", &parts::percent(on.total.expected(), on.capacity)));
+            let action = if is_current { text("span", "aside", "Planned") } else { adopt("Use", on, send) };
+            cells.push(element("td", "figure", [action]));
         }
-        cells.push(element(
-            "td",
-            "figure",
-            [if is_current { text("span", "aside", "Planned") } else { adopt("Use", on, send) }],
-        ));
         element("tr", if is_current { "current" } else { "" }, cells)
     };
     let headings = ["Card", "Verdict", ">Per GPU", ">Range", ">Capacity", ">Used", ""];

@@ -15,13 +15,12 @@ use crate::{
 pub fn compare(state: &State, send: &Sender) -> Html {
     let Some(pinned) = state.pinned.as_deref() else { return Html::default() };
     let both = [pinned, &state.shown];
-    let extent = chart::extent(&pinned.estimate).max(chart::extent(&state.shown.estimate));
     let side = |id, role, shown: &Shown| {
         let heading =
             [text("span", "tag", role), text("h3", "", &parts::name(&shown.plan)), chip(shown.estimate.verdict)];
         let picture = match shown.estimate.verdict {
             Verdict::Unsupported => parts::paragraph("empty", shown.estimate.reason.as_deref().unwrap_or_default()),
-            _ => chart::breakdown(id, shown, extent),
+            _ => chart::breakdown(id, shown, &[&state.shown.estimate, &pinned.estimate]),
         };
         element("div", "side", [element("header", "", heading), picture])
     };

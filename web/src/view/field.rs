@@ -7,12 +7,15 @@ use gridroom_model::plan::{
 use serde_json::Value;
 use yew::{prelude::*, virtual_dom::VTag};
 
-use super::parts::{Icon, button, element, paragraph, text};
+use super::parts::{Icon, button, element, fold, paragraph, text};
 use crate::{
     app::{Command, Sender},
     browser,
     state::{Action, Fault, State},
 };
+
+/// How many of an entry's fields are in view.
+const ENTRY_IN_VIEW: usize = 3;
 
 /// What every field needs.
 pub struct Form<'a> {
@@ -102,7 +105,7 @@ impl Form<'_> {
     }
 
     fn labelled(&self, field: &Field, key: &str, control: Html) -> Html {
-        let is_wide = field.kind == Kind::Grid || field.label.len() > 24 || ["title", "profile"].contains(&key);
+        let is_wide = field.kind == Kind::Grid || ["title", "profile"].contains(&key);
         html! {
             <div class={classes!("field", is_wide.then_some("wide"))}>
                 <label for={id(key)}>{field.label}</label>
@@ -142,7 +145,13 @@ impl Form<'_> {
             };
             let (label, remove) = (format!("Remove entry {}", index + 1), Action::RemoveEntry(list, index));
             let remove = button("plain bare", Some(Icon::CROSS), &label, self.send, remove.into());
-            element("div", "entry", [element("div", "fields", fields.iter().map(control).collect::<Vec<_>>()), remove])
+            let controls =
+                |fields: &'static [Field]| element("div", "fields", fields.iter().map(control).collect::<Vec<_>>());
+            let (first, rest) = fields.split_at(fields.len().min(ENTRY_IN_VIEW));
+            let set = rest.iter().filter(|field| entry.get(field.key).is_some());
+            let summary = set.fold("More".to_owned(), |summary, field| format!("{summary} · {}", field.label));
+            let rest = if rest.is_empty() { Html::default() } else { fold("", &summary, controls(rest)) };
+            element("div", "entry", [controls(first), remove, rest])
         };
         let entries = entries.and_then(Value::as_array).into_iter().flatten().enumerate().map(entry).collect();
         let add = button("small", Some(Icon::PLUS), "Add", self.send, Action::AddEntry(list).into());

@@ -37,7 +37,7 @@ fn standing(state: &State) -> Html {
     let estimate = &state.shown.estimate;
     let figures = format!("{} of {}", estimate.total.expected(), estimate.capacity.low());
     let content = match state.fault {
-        Some(_) => vec![element("span", "chip unsupported", [Icon::WARNING.view(), "Check the input".into()])],
+        Some(_) => vec![element("span", "chip borderline", [Icon::WARNING.view(), "Check the input".into()])],
         None if estimate.lines.is_empty() => vec![chip(estimate.verdict)],
         None => vec![chip(estimate.verdict), text("span", "figures", &figures)],
     };

@@ -14,7 +14,8 @@ pub fn lines(Shown { estimate, .. }: &Shown) -> Html {
     let sum = |class, label, span: Span| {
         element("li", class, [element("div", "row", [text("span", "label", label), size(span)])])
     };
-    let mut rows: Vec<_> = chart::coloured(estimate).map(|(colour, of)| line(of, colour)).collect();
+    let mut rows: Vec<_> =
+        chart::coloured(estimate, &[estimate]).into_iter().map(|(colour, of)| line(of, colour)).collect();
     let content = if rows.is_empty() {
         text("p", "empty", "Nothing is counted for a plan that cannot run.")
     } else {

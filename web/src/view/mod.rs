@@ -55,8 +55,8 @@ fn planner(state: &State, send: &Sender) -> Html {
             {answer::answer(state, send)}
             <aside id="form" aria-label="The plan" tabindex="-1">{source::source(state, send)}{form::form(state, send)}</aside>
             <div id="details" aria-busy={is_searching}>
-                {questions::questions(state, send)}
                 {compare::compare(state, send)}
+                {questions::questions(state, send)}
                 <div class="pair">{lines::lines(&state.shown)}{advice::advice(state, send)}</div>
                 {found}
                 {submit::submit(state, send)}

@@ -29,6 +29,7 @@ impl Icon {
     pub const THEME: Self = Self("M20 14.5A8.5 8.5 0 019.5 4 8.5 8.5 0 1020 14.5z");
     pub const PLUS: Self = Self("M12 5v14m-7-7h14");
     pub const LOCK: Self = Self("M6 11h12v9H6zm2.5 0V8a3.5 3.5 0 017 0v3");
+    pub const UNLOCKED: Self = Self("M4 11h12v9H4zm9.5 0V7a3.5 3.5 0 017 0v2");
 
     pub fn of(verdict: Verdict) -> Self {
         match verdict {

@@ -22,7 +22,7 @@ pub fn questions(state: &State, send: &Sender) -> Html {
     let title = format!("Largest grid on {}", search::allocation(&state.shown.plan));
     let panels = [
         panel("fewest", "Fewest GPUs", Html::default(), fewest),
-        panel("largest", &title, locks(state, send), largest),
+        panel("largest", &title, Html::default(), [largest, locks(state, send)].into_iter().collect()),
     ];
     element("div", "pair found", panels)
 }
@@ -62,20 +62,25 @@ fn largest(Found { findings, shown, locks }: &Found, send: &Sender) -> Html {
         return text("p", "empty", why);
     };
     let found = largest.plan.workload.rules().grid();
-    let share = (u128::from(found.points()) * 100 / u128::from(grid.points())).to_string();
-    let note = format!("{share}% of the planned points, with lengths that suit the code and its FFT.");
-    [headline(largest, found == grid, send), text("p", "aside", &note)].into_iter().collect()
+    let share = match u128::from(found.points()) * 100 / u128::from(grid.points()) {
+        _ if found == grid => "No larger grid of this shape is sure to fit.".into(),
+        percent @ 0..200 => format!("{percent}% of the planned points."),
+        percent => format!("{}.{} times the planned points.", percent / 100, percent / 10 % 10),
+    };
+    let note = paragraph("aside", &format!("{share} {}", largest.detail));
+    [headline(largest, found == grid, send), note].into_iter().collect()
 }
 
 fn locks(state: &State, send: &Sender) -> Html {
     let lock = |(axis, length): (usize, &u64)| {
+        let icon = if state.locks[axis] { Icon::LOCK } else { Icon::UNLOCKED };
         html! {
             <button type="button" class="small lock" aria-pressed={if state.locks[axis] { "true" } else { "false" }}
                 aria-label={format!("Keep axis {} at {length}", axis + 1)} onclick={send.on_click(Action::Lock(axis).into())}>
-                {Icon::LOCK.view()}{length.to_string()}
+                {icon.view()}{length.to_string()}
             </button>
         }
     };
     let locks = state.shown.plan.workload.rules().grid().iter().enumerate().map(lock).collect();
-    element("div", "tools", [text("span", "aside", "Keep"), locks])
+    element("div", "tools", [text("span", "aside", "Keep an axis at"), locks])
 }

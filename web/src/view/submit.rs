@@ -50,7 +50,7 @@ pub fn submit(state: &State, send: &Sender) -> Html {
         button("small", Some(Icon::SAVE), "job.slurm", send, Export::File("job.slurm".into(), script.clone()).into()),
     ];
     let left = element("div", "steps", [text("h3", "", "Input file"), file, text("h3", "", "Slurm script"), options]);
-    let content = element("div", "submit", [left, html! { <pre id="script" tabindex="0">{script}</pre> }]);
+    let content = element("div", "submit", [left, html! { <pre id="script">{script}</pre> }]);
     panel("submit", "What to submit", element("div", "tools", tools), content)
 }
 

@@ -6,23 +6,29 @@ use yew::prelude::*;
 use super::{Across, label, line, picture, shape, tooltip};
 use crate::{state::Shown, view::parts};
 
-const COLOURS: [&str; 10] = ["c0", "c1", "c2", "c3", "c4", "c5", "c6", "c7", "c8", "c9"];
+const COLOURS: [&str; 14] = ["c0", "c1", "c2", "c3", "c4", "c5", "c6", "c7", "c8", "c9", "c10", "c11", "c12", "c13"];
 const TOP: u64 = 22;
 const BOTTOM: u64 = 58;
 const HEIGHT: u64 = 86;
 const LEGEND_ROW: u64 = 20;
 
-/// The lines that take any memory, each with the class of its colour.
-pub fn coloured(estimate: &Estimate) -> impl Iterator<Item = (&'static str, &Line)> {
-    COLOURS.into_iter().cycle().zip(estimate.lines.iter().filter(|line| line.high > Bytes::ZERO))
+/// The lines that take any memory, each with the class of the colour that it has among the estimates `beside` it.
+pub fn coloured<'a>(estimate: &'a Estimate, beside: &[&Estimate]) -> Vec<(&'static str, &'a Line)> {
+    let is_drawn = |line: &&Line| line.high > Bytes::ZERO;
+    let mut ids = Vec::new();
+    for line in beside.iter().flat_map(|estimate| &estimate.lines).filter(is_drawn) {
+        if !ids.contains(&&line.id) {
+            ids.push(&line.id);
+        }
+    }
+    let colour = |line: &Line| COLOURS[ids.iter().position(|id| **id == line.id).unwrap_or(0) % COLOURS.len()];
+    estimate.lines.iter().filter(is_drawn).map(|line| (colour(line), line)).collect()
 }
 
-/// The size at the right edge of an estimate's bar.
-pub fn extent(estimate: &Estimate) -> Bytes {
-    estimate.total.high().max(estimate.capacity.high())
-}
-
-pub fn breakdown(id: &'static str, Shown { plan, estimate, .. }: &Shown, extent: Bytes) -> Html {
+/// The bar, on a scale and in colours that it shares with the estimates `beside` it, its own among them.
+pub fn breakdown(id: &'static str, Shown { plan, estimate, .. }: &Shown, beside: &[&Estimate]) -> Html {
+    let ends = beside.iter().map(|estimate| estimate.total.high().max(estimate.capacity.high()));
+    let (extent, lines) = (ends.max().unwrap_or_default(), coloured(estimate, beside));
     let Estimate { total, capacity, budget, .. } = *estimate;
     let at = |size: Bytes| Across(size.scale(Across::END.0, extent.get()).get());
     let span = |from: Bytes, to: Bytes| {
@@ -41,13 +47,14 @@ pub fn breakdown(id: &'static str, Shown { plan, estimate, .. }: &Shown, extent:
     ];
 
     let mut filled = Bytes::ZERO;
-    for (colour, line) in coloured(estimate) {
+    for &(colour, line) in &lines {
         let whole = [("width", "100%".into()), ("height", "100%".into())];
         let mut content =
             vec![tooltip(&format!("{}: {}", line.label, line.bytes)), shape("rect", colour, &whole, Vec::new())];
         // Roughly where the name has room on a wide screen, and on a narrow one.
-        let room = at(line.bytes).0 / (line.label.len() as u64 + 3);
-        if room >= 70 {
+        let clear = if filled < capacity.low() { line.bytes.min(capacity.low() - filled) } else { line.bytes };
+        let room = at(clear).0 / (line.label.len() as u64 + 2);
+        if room >= 66 {
             let class = if room >= 220 { "inside" } else { "inside tight" };
             content.push(shape(
                 "text",
@@ -60,6 +67,9 @@ pub fn breakdown(id: &'static str, Shown { plan, estimate, .. }: &Shown, extent:
         filled += line.bytes;
     }
 
+    if filled > capacity.low() {
+        parts.push(shape("rect", "excess", &span(capacity.low(), filled), Vec::new()));
+    }
     let (limit, peak) = (at(capacity.low()), at(total.expected()));
     parts.push(line("budget", (at(budget), TOP), (at(budget), BOTTOM)));
     parts.push(line("limit", (limit, TOP - 5), (limit, BOTTOM + 2)));
@@ -74,7 +84,7 @@ pub fn breakdown(id: &'static str, Shown { plan, estimate, .. }: &Shown, extent:
     let caption = format!("{name}; {hardware}, {}: {}", estimate.basis.card_name, estimate.verdict.label());
     let mut legend = vec![label("strong", (Across::START, HEIGHT + LEGEND_ROW), "start", &caption)];
     let mut bottom = HEIGHT + LEGEND_ROW;
-    for (colour, line) in coloured(estimate) {
+    for &(colour, line) in &lines {
         bottom += LEGEND_ROW;
         let swatch = [("y", (bottom - 10).to_string()), ("width", "11".into()), ("height", "11".into())];
         let words = format!("{}: {}, {}", line.label, line.bytes, line.evidence.name());

@@ -7,7 +7,7 @@ use yew::{prelude::*, virtual_dom::VTag};
 
 use super::parts::{Icon, button};
 use crate::{app::Sender, export::Export};
-pub use bar::{breakdown, coloured, extent};
+pub use bar::{breakdown, coloured};
 pub use plot::{by_gpus, by_grid};
 
 pub fn save(id: &'static str, send: &Sender) -> Html {
