@@ -16,7 +16,7 @@ const ALWAYS_TRIED: u32 = 128;
 pub struct Fewest {
     /// The least count whose verdict is `fits`.
     pub certain: Option<Proposal>,
-    /// A smaller count whose expected total leaves the margin free, though the top of its range does not.
+    /// A smaller count whose expected total leaves the margin free, but which is not sure to fit.
     pub likely: Option<Proposal>,
     /// What would show whether `likely` fits.
     pub settle: Option<Doubt>,
@@ -91,7 +91,8 @@ impl Fewest {
         } else if !proposal.is_supported() {
             self.refuse(proposal.gpus(), Refusal::new("cufft", estimate.reason.clone().unwrap_or_default()));
         } else if self.likely.is_none() && estimate.total.expected() <= estimate.budget {
-            self.settle = estimate.narrow.clone();
+            // With the whole range inside the budget the doubt is not about bytes, and a warning names it.
+            self.settle = estimate.narrow.clone().filter(|_| estimate.total.high() > estimate.budget);
             self.likely = Some(proposal);
         }
     }
