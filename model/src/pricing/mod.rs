@@ -206,6 +206,9 @@ fn price(estimate: &mut Estimate, mut job: Job, run: &Run, node: &Node, tariffs:
                     ))
                 }
             }
+            if tariff.has_used_no_library() {
+                break;
+            }
         }
         ranks.extend(priced);
     }

@@ -191,6 +191,13 @@ impl Tariff<'_, '_> {
         })
     }
 
+    /// Whether all that was asked so far is the driver's, and so the same under every release.
+    pub fn has_used_no_library(&self) -> bool {
+        use Figure::{Capacity, Context, Cublas, Cusparse, StackByte, Step};
+        let is_drivers = |figure: &Figure| matches!(figure, Capacity | Context | Step | Cublas | Cusparse | StackByte);
+        self.used.work.is_empty() && self.used.figures.keys().all(is_drivers)
+    }
+
     /// What would settle a work area that has a range.
     pub fn work_doubt(&self) -> Doubt {
         if self.is_own_library { Doubt::Shape } else { Doubt::Profile }

@@ -69,7 +69,7 @@ pub(super) fn walk(bill: &Bill, end: fn(Span) -> Bytes) -> Peak {
         async_free: Bytes::ZERO,
         managed: Bytes::ZERO,
         pool: Vec::new(),
-        live: Vec::new(),
+        live: Vec::with_capacity(bill.charges.len()),
     };
     let mut earlier: Option<Vec<Holding>> = None;
     let mut managed = Bytes::ZERO;
