@@ -60,14 +60,6 @@ fn a_backup_of_a_running_hub_can_be_served() {
 }
 
 #[test]
-fn a_newer_database_is_left_alone() {
-    let mut hub = Hub::start(&[]);
-    hub.kill();
-    rusqlite::Connection::open(hub.path("data/hub.sqlite")).unwrap().pragma_update(None, "user_version", 99).unwrap();
-    hub.command(&["serve", "--listen", "127.0.0.1:0"]).failed(4, "upgrade gridroom");
-}
-
-#[test]
 fn an_export_holds_what_the_hub_serves() {
     let hub = Hub::start(&[]);
     let (file, site) = (profile_on("2025-06-01", "n1", 0), hub.path("site"));

@@ -56,7 +56,7 @@ fn over_a_hundred_kills_no_acknowledged_profile_is_lost_or_doubled() {
                 scope.spawn(|| uploader.run_until_cut_off(&address, &token, &progress));
             }
             let is_under_way = progressed.recv_timeout(PATIENCE).is_ok();
-            thread::sleep(Duration::from_micros(random.u64(..15_000)));
+            thread::sleep(Duration::from_micros(random.u64(..40_000)));
             hub.kill();
             assert!(is_under_way);
         });

@@ -20,4 +20,5 @@ mod refusals;
 mod site;
 mod stand_in;
 mod support;
+mod upgrades;
 mod uploads;
