@@ -97,7 +97,7 @@ pub fn run(args: &Args) -> Result<()> {
         }
         Action::Export { to, public_url } => {
             let count = hub::export(&store, to, public_url.as_ref())?;
-            print(&format!("Wrote the page into {}. Profiles beside the bundled ones: {count}.\n", to.display()))
+            print(&format!("Wrote the page into {}. Profiles from the hub: {count}.\n", to.display()))
         }
     }
 }
