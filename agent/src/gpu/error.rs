@@ -27,6 +27,13 @@ pub enum GpuError {
     Library(String),
 }
 
+impl GpuError {
+    /// cuFFT reports an internal error, status 5, when it finds no room for a plan's kernels.
+    pub fn may_be_lack_of_memory(&self) -> bool {
+        matches!(self, Self::OutOfMemory | Self::Cufft(5))
+    }
+}
+
 impl From<DriverError> for GpuError {
     fn from(DriverError(code): DriverError) -> Self {
         match code {

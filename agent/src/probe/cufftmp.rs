@@ -15,9 +15,9 @@ use super::{
 use crate::gpu::cufft::WorkAreaBy;
 
 /// The heap is filled in blocks of this size, so its reserve is known to within one.
-const BLOCK: Bytes = Bytes::mib(4);
-/// How far the reserve moves with the number of ranks, from 1 to 8.
-const RESERVE_DRIFT: Bytes = Bytes::mib(4);
+const BLOCK: Bytes = Bytes::mib(1);
+/// How far two runs differ in the kernels that they happen to load.
+const KERNELS: Bytes = Bytes::mib(4);
 /// No heap grows in larger steps: NVSHMEM's granularity ends here.
 const LARGEST_STEP: Bytes = Bytes::mib(2048);
 
@@ -72,13 +72,13 @@ pub fn costs(gpu: &dyn Gpu, together: Option<(u32, Bytes)>) -> Result<(CufftmpCo
     let ((without, _), (with, loaded)) = (run(Stack::Cufftmp)?, run(Stack::CufftmpWithNccl)?);
     // Where NVSHMEM found no NCCL there is no figure. Zero would be false for a job that has it.
     let nccl = [(1, with)].into_iter().chain(together).map(|(gpus, taken)| (gpus, taken - without));
-    let nccl = nccl.filter(|(_, size)| *size > BLOCK * 8).collect();
+    let nccl = nccl.filter(|(_, size)| *size > KERNELS * 8).collect();
     let reserve = heap_step - room;
     let costs = CufftmpCosts {
         version,
         heap_step,
-        heap_reserve: Span::new(reserve - BLOCK - RESERVE_DRIFT, reserve, reserve + RESERVE_DRIFT),
-        beside_heap: Span::new(started - heap_step - BLOCK, started - heap_step, without - heap_step),
+        heap_reserve: Span::new(reserve - BLOCK, reserve, reserve),
+        beside_heap: Span::new(started - heap_step - KERNELS, started - heap_step, without - heap_step),
         nccl,
     };
     Ok((costs, loaded))

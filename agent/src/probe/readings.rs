@@ -1,8 +1,8 @@
 //! The probe tier: asks this node's libraries about a plan's very shapes.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use gridroom_model::{
-    Readings, Span, cards,
+    Bytes, Readings, Span, cards,
     fft::{FftPlan, learn::Answer},
     readings::{CufftmpState, Figure, LibraryReadings, Quote, WorkArea},
 };
@@ -42,7 +42,7 @@ pub(super) fn measure(gpu: &dyn Gpu, plans: &[FftPlan]) -> Result<Readings> {
 }
 
 /// Allowed for the free memory that cannot be allocated, since a probe must not fill the card to find it.
-const UNUSABLE: gridroom_model::Bytes = gridroom_model::Bytes::mib(8);
+const UNUSABLE: Bytes = Bytes::mib(8);
 
 fn query<'a>(session: &mut Session, plans: impl Iterator<Item = &'a FftPlan>) -> Result<Vec<(FftPlan, WorkArea)>> {
     let area = |plan: &FftPlan| {
@@ -50,6 +50,9 @@ fn query<'a>(session: &mut Session, plans: impl Iterator<Item = &'a FftPlan>) ->
             Ok(step) => Ok(step.outcome),
             Err(error) => Err(error.downcast::<GpuError>()?),
         };
+        if outcome.as_ref().is_err_and(GpuError::may_be_lack_of_memory) {
+            bail!("{plan} could not be made, perhaps for lack of memory");
+        }
         Ok(match pool::answer(outcome).map_err(|error| anyhow::anyhow!("{plan}: {error}"))? {
             Answer::Work(size) => (*plan, WorkArea::Needs(Quote::measured(size))),
             Answer::Refused | Answer::Lost => (*plan, WorkArea::Refused),
@@ -60,7 +63,7 @@ fn query<'a>(session: &mut Session, plans: impl Iterator<Item = &'a FftPlan>) ->
 
 #[cfg(test)]
 mod tests {
-    use gridroom_model::{Bytes, Catalog, Evidence, Plan, estimate};
+    use gridroom_model::{Catalog, Evidence, Plan, estimate};
 
     use super::*;
     use crate::probe::fake::Fake;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anstream::eprintln;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use fastrand::Rng;
 use gridroom_model::{
     Bytes, Catalog, Plan, Precision, Span, estimate,
@@ -59,7 +59,7 @@ pub struct Footprint {
     pub plan: String,
     pub ranks: u32,
     pub predicted: Span,
-    /// `None` where memory ran out.
+    /// `None` where memory ran out or the run failed.
     pub measured: Option<Bytes>,
 }
 
@@ -215,15 +215,12 @@ impl<'a> Trial<'a> {
                     Ok(session.peak)
                 }),
             };
-            let measured = match measured {
-                Ok(size) => size,
-                Err(error) => bail!("{shape} on {ranks} ranks: {error:#}"),
-            };
+            let measured = measured.inspect_err(|error| eprintln!("{shape} on {ranks} ranks failed: {error:#}")).ok();
             footprints.push(Footprint {
                 plan: shape.to_string(),
                 ranks,
                 predicted: self.plan(&shape, "cufftmp", 0, ranks)?.1,
-                measured: Some(measured),
+                measured,
             });
         }
         Ok(footprints)

@@ -11,7 +11,7 @@ use super::{
 use crate::Precision;
 
 /// Where cuFFT's 32-bit kernels end.
-const LARGE: u64 = 1 << 31;
+pub(super) const LARGE: u64 = 1 << 31;
 
 macro_rules! traits {
     ($($(#[$doc:meta])* $name:ident),* $(,)?) => {
@@ -52,6 +52,8 @@ traits! {
     LargeStage,
     /// The spectrum has that many.
     LargeModes,
+    /// Only the spectrum has that many, and the last axis would be multipass if that counted.
+    EdgeMultipass,
     // No release is known to need the rest. They let the tree fence off a surprise, which would
     // otherwise make a whole family of ordinary shapes bounded.
     /// The spectrum holds 2^31 reals or more.
@@ -103,7 +105,10 @@ impl Anatomy {
         let kind = shape.kind();
         let lengths = axes.of(kind.precision());
         let is_heavy = |length| length >= lengths.heavy_from && is_bluestein(length);
-        let (last, batch, points, modes) = (shape.last(), shape.batch(), shape.points(), shape.modes());
+        // cuFFT drops complex axes of length 1.
+        let kept = shape.n().iter().rposition(|&length| length > 1 || kind.is_real()).unwrap_or(0);
+        let (outer, last) = (&shape.n()[..kept], shape.n()[kept]);
+        let (batch, points, modes) = (shape.batch(), shape.points(), shape.modes());
         let is_odd = kind.is_real() && last % 2 == 1;
         let inner = if kind.is_real() { complex_length(last) } else { last };
         let all_lines = points / last;
@@ -119,7 +124,13 @@ impl Anatomy {
         let mut traits = Traits::default();
         let own_lines = all_lines.div_ceil(ranks);
         if !is_bluestein(inner) {
-            traits.add(Trait::LastMultipass, !lengths.inner.holds(inner, own_lines));
+            let is_multipass = |count: u64| {
+                !lengths
+                    .cheap(if count / ranks >= LARGE { Role::LargeInner } else { Role::Inner })
+                    .holds(inner, own_lines)
+            };
+            traits.add(Trait::LastMultipass, is_multipass(inner * lines));
+            traits.add(Trait::EdgeMultipass, is_multipass(modes) && !traits.has(Trait::LastMultipass));
             traits.add(Trait::Direct, kind.is_real() && lengths.cheap(Role::of_last(kind)).holds(last, own_lines));
         } else if inner < lengths.heavy_from {
             traits.add(Trait::LastLight, true);
@@ -128,13 +139,17 @@ impl Anatomy {
             traits.add(Trait::LastHeavy, true);
             sizes.set(Term::LastConvolution, 2 * convolution(inner) * lines);
         }
-        let outer = &shape.n()[..shape.n().len() - 1];
         for &length in outer.iter().filter(|&&length| length > 1) {
             traits.add(Trait::TwoOuter, traits.has(Trait::HasOuter));
             traits.add(Trait::HasOuter, true);
             let lines = modes / length;
             if !is_bluestein(length) {
-                traits.add(Trait::OuterMultipass, !lengths.outer.holds(length, lines));
+                traits.add(
+                    Trait::OuterMultipass,
+                    !lengths
+                        .cheap(if modes / ranks >= LARGE { Role::LargeOuter } else { Role::Outer })
+                        .holds(length, lines),
+                );
             } else if length < lengths.heavy_from {
                 traits.add(Trait::OuterLight, true);
             } else {

@@ -15,17 +15,23 @@ pub(super) struct Lengths {
     pub inner: Cheap,
     /// The same along any other axis.
     pub outer: Cheap,
+    /// Those of `inner` that still take one pass in a plan that needs 64-bit indices.
+    pub large_inner: Cheap,
+    /// The same for `outer`.
+    pub large_outer: Cheap,
     /// Real-to-complex transforms that have a kernel of their own.
     pub forward: Cheap,
     /// The same for complex-to-real.
     pub backward: Cheap,
 }
 
-/// One of the four sets of [`Lengths`].
+/// One of the sets of [`Lengths`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     Inner,
     Outer,
+    LargeInner,
+    LargeOuter,
     Forward,
     Backward,
 }
@@ -46,6 +52,8 @@ impl Lengths {
         match role {
             Role::Inner => &self.inner,
             Role::Outer => &self.outer,
+            Role::LargeInner => &self.large_inner,
+            Role::LargeOuter => &self.large_outer,
             Role::Forward => &self.forward,
             Role::Backward => &self.backward,
         }
@@ -55,6 +63,8 @@ impl Lengths {
         match role {
             Role::Inner => &mut self.inner,
             Role::Outer => &mut self.outer,
+            Role::LargeInner => &mut self.large_inner,
+            Role::LargeOuter => &mut self.large_outer,
             Role::Forward => &mut self.forward,
             Role::Backward => &mut self.backward,
         }
@@ -76,9 +86,10 @@ pub(super) struct Axes {
 }
 
 impl Axes {
-    /// Whether all of the lengths of `shape` were learned.
+    /// Whether shapes like this were learned. A real axis of 1 or 2 leaves nothing to transform
+    /// once it is halved, and follows no rule.
     pub fn cover(&self, shape: &Shape) -> bool {
-        shape.n().iter().all(|&length| self.effort.covers(length))
+        shape.n().iter().all(|&length| self.effort.covers(length)) && !(shape.kind().is_real() && shape.last() <= 2)
     }
 
     pub fn of(&self, precision: Precision) -> &Lengths {

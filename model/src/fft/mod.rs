@@ -7,6 +7,7 @@
 //! decision tree from traits to formulas. Both are measured, so any release can be learned.
 
 mod anatomy;
+mod distributed;
 mod factors;
 mod form;
 pub mod learn;

@@ -77,7 +77,7 @@ impl FftTable {
     }
 
     /// The work areas of all the ranks together, when they share the lines of `shape`.
-    pub(crate) fn shared_among(&self, shape: &Shape, ranks: u32) -> WorkArea {
+    pub(super) fn shared_among(&self, shape: &Shape, ranks: u32) -> WorkArea {
         let Anatomy { traits, sizes } = Anatomy::new(shape, ranks.max(1).into(), &self.axes);
         let span = self.tree.rule(traits).span(&sizes);
         if !self.axes.cover(shape) {

@@ -198,10 +198,21 @@ impl Bill {
         if self.accounts[heap].is_used {
             return;
         }
-        let reserve = tariff.figure(Figure::HeapReserve);
+        let step = tariff.figure(Figure::HeapStep).span.expected();
+        let mut reserve = tariff.figure(Figure::HeapReserve);
+        // It is measured on one rank. On up to eight it moves little; beyond, nobody has looked.
+        let drift = match run.gpus {
+            ..=1 => Bytes::ZERO,
+            2..=8 => Bytes::mib(8),
+            _ => step - reserve.span.high(),
+        };
+        reserve.span = Span::new(
+            reserve.span.low() - drift.min(Bytes::mib(8)),
+            reserve.span.expected(),
+            reserve.span.high() + drift,
+        );
         self.note(heap, reserve, Some(Doubt::Profile));
-        self.charges
-            .push(Charge::StartHeap { step: tariff.figure(Figure::HeapStep).span.expected(), reserve: reserve.span });
+        self.charges.push(Charge::StartHeap { step, reserve: reserve.span });
         self.hold(Shared::Cufftmp, tariff.figure(Figure::Nvshmem), Doubt::Profile);
         // NVSHMEM leaves NCCL alone when ranks share a card.
         if run.nccl != Some(false) && run.sharing() == 1 {

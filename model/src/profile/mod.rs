@@ -105,17 +105,12 @@ pub struct CufftmpCosts {
 impl Library {
     /// The work area of `plan` on its fullest rank.
     pub fn work_area(&self, plan: &FftPlan) -> WorkArea {
-        let ranks = match plan {
-            FftPlan::Cufft(_) => 1,
-            FftPlan::Cufftmp(_, ranks) => *ranks,
-        };
-        match (plan, self.table.shared_among(plan.shape(), ranks)) {
-            (FftPlan::Cufftmp(shape, _), WorkArea::Needs(Quote { span, evidence })) => {
-                let slab = plan.slab();
-                let span = span.map(|whole| slab + whole.scale(slab.get(), shape.spectrum().get()));
-                WorkArea::Needs(Quote { span, evidence })
+        let FftPlan::Cufftmp(shape, ranks) = plan else { return self.table.work_area(plan.shape()) };
+        match (self.table.distributed(shape, *ranks), &self.cufftmp) {
+            (WorkArea::Needs(quote), Cufftmp::Absent | Cufftmp::Failed(_)) => {
+                WorkArea::Needs(Quote::bounded(quote.span.covering(plan.slab().into())))
             }
-            (_, area) => area,
+            (area, _) => area,
         }
     }
 }

@@ -133,7 +133,7 @@ pub(super) fn replay(
         let mut player = play::Player::new(session);
         match player.play(&demand.events).and_then(|()| player.execute(options.rounds)) {
             Ok(times) => Ok((Some((session.peak, times)), room, others)),
-            Err(error) if error.downcast_ref() == Some(&GpuError::OutOfMemory) => Ok((None, room, others)),
+            Err(error) if error.downcast_ref().is_some_and(GpuError::may_be_lack_of_memory) => Ok((None, room, others)),
             // NVSHMEM ends the process when its heap cannot grow.
             Err(error)
                 if stack != Stack::Cufft && predicted.low() > room && !error.is::<super::session::Disturbed>() =>

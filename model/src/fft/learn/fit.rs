@@ -17,6 +17,8 @@ use crate::{
 const EXPLAINED: Bytes = Bytes::new(32 << 10);
 /// Formulas this far apart on a shape make it worth a question.
 const DISPUTED: Bytes = Bytes::new(256 << 10);
+/// Readings on each side of a split by a trait outside the families. With fewer it may be chance.
+const SUPPORT: usize = 6;
 /// Questions about each part in one round.
 const QUESTIONS: usize = 6;
 
@@ -197,7 +199,7 @@ fn grow(cells: Vec<&Cell>, path: u64, possible: &mut BTreeMap<u64, Vec<Form>>) -
 }
 
 /// The trait that best separates the labels, by Gini's measure. Traits outside the families are a
-/// last resort: few readings have them, so they would split by chance.
+/// last resort.
 fn best_split(cells: &[&Cell]) -> Option<Trait> {
     let purity = |one: Trait| {
         let mut sides = [BTreeMap::new(), BTreeMap::new()];
@@ -207,7 +209,13 @@ fn best_split(cells: &[&Cell]) -> Option<Trait> {
         };
         Some(of(&sides[0])? + of(&sides[1])?)
     };
-    let scored = Trait::ALL.iter().rev().filter_map(|&one| Some((one, purity(one)?)));
+    let is_supported = |one: &&Trait| {
+        let readings = |side| {
+            cells.iter().filter(|cell| cell.traits.has(**one) == side).map(|cell| cell.readings.len()).sum::<usize>()
+        };
+        one.defines_family() || readings(true).min(readings(false)) >= SUPPORT
+    };
+    let scored = Trait::ALL.iter().rev().filter(is_supported).filter_map(|&one| Some((one, purity(one)?)));
     scored.max_by_key(|(one, purity)| (one.defines_family(), *purity)).map(|(one, _)| one)
 }
 

@@ -5,20 +5,22 @@ use crate::{
     Bytes, Precision,
     fft::{
         FftType, Shape, Transform,
+        anatomy::LARGE,
         factors::{is_bluestein, largest_factor},
-        lengths::{Axes, Role, complex_length},
+        lengths::{Axes, Role},
     },
 };
 
 const PRECISIONS: [Precision; 2] = [Precision::Single, Precision::Double];
 /// A heavy prime. As a batch it doubles the work area of a real length that has no kernel of its
 /// own, which tells the two kinds apart even in releases where neither is free.
-const MANY_LINES: u64 = 65_537;
-/// Every length up to this is probed. Beyond it, only the kinds that were still cheap an octave lower.
-const FIRST_OCTAVE: u64 = 512;
-const LONGEST: u64 = 1 << 18;
-/// Shorter lengths need under 2 MiB with few lines, whatever they do.
-const LONG: u64 = 2048;
+const MANY_LINES: u64 = 8209;
+/// Every length up to this is probed. Beyond it, only the kinds that were cheap in the two octaves below.
+const ALL_UP_TO: u64 = 2048;
+/// With [`MANY_LINES`] it stays below 2^31 points.
+const LONGEST: u64 = 1 << 17;
+/// With few lines, shorter lengths need a few MiB at most whatever they do.
+const LONG: u64 = 4096;
 
 /// One set of cheap lengths.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,6 +35,10 @@ impl Set {
         match self.role {
             Role::Inner => Shape::new(&[length], lines, kind(Transform::Complex)),
             Role::Outer => Shape::new(&[length, 64], 64, kind(Transform::Complex)),
+            Role::LargeInner => Shape::new(&[length], LARGE.div_ceil(length) + lines, kind(Transform::Complex)),
+            Role::LargeOuter => {
+                Shape::new(&[length, 1024], LARGE.div_ceil(length * 1024) + 1, kind(Transform::Complex))
+            }
             Role::Forward => Shape::new(&[length], lines, kind(Transform::RealForward)),
             Role::Backward => Shape::new(&[length], lines, kind(Transform::RealBackward)),
         }
@@ -41,27 +47,21 @@ impl Set {
 
     fn is_cheap(self, shape: &Shape, work: Bytes) -> bool {
         match self.role {
-            Role::Inner | Role::Outer => work < shape.spectrum().scale(3, 4),
+            Role::Inner | Role::Outer | Role::LargeInner | Role::LargeOuter => work < shape.spectrum().scale(3, 4),
             Role::Forward | Role::Backward => work <= shape.spectrum() + Bytes::new(1 << 14),
         }
     }
 
     /// The lengths up to `end` that are worth probing, after those up to `start`.
     fn next(self, start: u64, end: u64, axes: &Axes) -> Vec<u64> {
-        let lengths = axes.of(self.precision);
-        let last_octave = lengths.cheap(self.role).lengths.iter().filter(|&&length| length > start / 2);
-        let largest = match last_octave.filter_map(|&length| largest_factor(length)).max() {
-            _ if start < FIRST_OCTAVE => u64::MAX,
+        let below = axes.of(self.precision).cheap(self.role).lengths.iter().filter(|&&length| length > start / 4);
+        let largest = match below.filter_map(|&length| largest_factor(length)).max() {
+            _ if end <= ALL_UP_TO => u64::MAX,
             Some(factor) => factor.max(7),
             None => 2,
         };
-        let is_possible = |length| {
-            matches!(self.role, Role::Inner | Role::Outer) || lengths.inner.holds(complex_length(length), MANY_LINES)
-        };
         let is_worthwhile = |&length: &u64| {
-            largest_factor(length).is_some_and(|factor| factor <= largest)
-                && axes.effort.covers(length)
-                && is_possible(length)
+            largest_factor(length).is_some_and(|factor| factor <= largest) && axes.effort.covers(length)
         };
         (start + 1..=end).filter(is_worthwhile).collect()
     }
@@ -73,33 +73,52 @@ fn sets(roles: &[Role]) -> Vec<Set> {
 
 pub(super) fn learn<O: Oracle>(oracle: &mut O, effort: Effort) -> Result<Axes, O::Error> {
     let mut axes = Axes { effort, ..Axes::default() };
-    // A real length can be cheap only if the complex one behind it is, so those come first.
-    for (stage, roles) in
-        [("complex lengths", [Role::Inner, Role::Outer]), ("real lengths", [Role::Forward, Role::Backward])]
-    {
-        let (mut start, mut end) = (1, FIRST_OCTAVE);
-        while end <= LONGEST {
-            let probes: Vec<_> = sets(&roles)
-                .into_iter()
-                .flat_map(|set| set.next(start, end, &axes).into_iter().map(move |length| (set, length)))
-                .collect();
-            let shapes: Vec<_> = probes.iter().map(|(set, length)| set.shape(*length, MANY_LINES)).collect();
-            for (((set, length), shape), answer) in probes.into_iter().zip(&shapes).zip(oracle.ask(stage, &shapes)?) {
-                if matches!(answer, Answer::Work(work) if set.is_cheap(shape, work)) {
-                    axes.of_mut(set.precision).cheap_mut(set.role).lengths.push(length);
-                }
-            }
-            (start, end) = (end, 2 * end);
-        }
+    let (mut start, mut end) = (1, ALL_UP_TO);
+    while end <= LONGEST {
+        probe(
+            oracle,
+            "lengths",
+            &[Role::Inner, Role::Outer, Role::Forward, Role::Backward],
+            &mut axes,
+            |set, axes| set.next(start, end, axes),
+        )?;
+        (start, end) = (end, 2 * end);
     }
+    probe(oracle, "64-bit lengths", &[Role::LargeInner, Role::LargeOuter], &mut axes, |set, axes| {
+        axes.of(set.precision)
+            .cheap(if set.role == Role::LargeInner { Role::Inner } else { Role::Outer })
+            .lengths
+            .clone()
+    })?;
     learn_fewest_lines(oracle, &mut axes)?;
-    let bluestein: Vec<_> = (1..MANY_LINES).filter(|&length| is_bluestein(length)).collect();
-    let probe = |precision, index: u64| Set { precision, role: Role::Inner }.shape(bluestein[index as usize], 64);
+    let bluestein: Vec<_> = (1..LONGEST).filter(|&length| is_bluestein(length)).collect();
+    let shape = |precision, index: u64| Set { precision, role: Role::Inner }.shape(bluestein[index as usize], 64);
     let is_heavy = |_, shape: &Shape, work| work > shape.spectrum();
-    for (precision, first) in bisect(oracle, PRECISIONS.to_vec(), 0..bluestein.len() as u64, probe, is_heavy)? {
-        axes.of_mut(precision).heavy_from = bluestein.get(first as usize).copied().unwrap_or(MANY_LINES);
+    for (precision, first) in bisect(oracle, PRECISIONS.to_vec(), 0..bluestein.len() as u64, shape, is_heavy)? {
+        axes.of_mut(precision).heavy_from = bluestein.get(first as usize).copied().unwrap_or(LONGEST);
     }
     Ok(axes)
+}
+
+/// Adds to each set of `roles` the cheap ones among its `lengths`, which ascend from those it has.
+fn probe<O: Oracle>(
+    oracle: &mut O,
+    stage: &'static str,
+    roles: &[Role],
+    axes: &mut Axes,
+    lengths: impl Fn(Set, &Axes) -> Vec<u64>,
+) -> Result<(), O::Error> {
+    let probes: Vec<_> = sets(roles)
+        .into_iter()
+        .flat_map(|set| lengths(set, axes).into_iter().map(move |length| (set, length)))
+        .collect();
+    let shapes: Vec<_> = probes.iter().map(|(set, length)| set.shape(*length, MANY_LINES)).collect();
+    for (((set, length), shape), answer) in probes.into_iter().zip(&shapes).zip(oracle.ask(stage, &shapes)?) {
+        if matches!(answer, Answer::Work(work) if set.is_cheap(shape, work)) {
+            axes.of_mut(set.precision).cheap_mut(set.role).lengths.push(length);
+        }
+    }
+    Ok(())
 }
 
 /// Some long lengths are cheap only when there are lines enough to keep the card busy.
@@ -122,9 +141,11 @@ fn learn_fewest_lines<O: Oracle>(oracle: &mut O, axes: &mut Axes) -> Result<(), 
         }
         _ => None,
     });
-    let probe = |(set, length, _): (Set, u64, Bytes), lines| set.shape(length, lines);
+    let shape = |(set, length, _): (Set, u64, Bytes), lines| set.shape(length, lines);
     for ((set, length, _), lines) in
-        bisect(oracle, dearer.collect(), 3..LONG, probe, |(.., usual), shape, work| is_as_cheap(usual, shape, work))?
+        bisect(oracle, dearer.collect(), 3..MANY_LINES, shape, |(.., usual), shape, work| {
+            is_as_cheap(usual, shape, work)
+        })?
     {
         axes.of_mut(set.precision).cheap_mut(set.role).fewest_lines.push((length, lines));
     }

@@ -63,11 +63,17 @@ pub(super) fn unusual(rng: &mut Rng, axes: &Axes) -> impl Iterator<Item = Shape>
     std::iter::repeat_with(|| {
         let kind = any_type(rng);
         let lengths = axes.of(kind.precision());
-        let mut n: Vec<_> = (0..rng.u8(..3)).map(|_| length(rng, lengths, Role::Outer)).collect();
+        let mut n: Vec<_> = (0..rng.u8(..3))
+            .map(|_| {
+                let role = if rng.u8(..4) == 0 { Role::LargeOuter } else { Role::Outer };
+                length(rng, lengths, role)
+            })
+            .collect();
+        let inner = if rng.u8(..4) == 0 { Role::LargeInner } else { Role::Inner };
         n.push(match rng.u8(..if kind.is_real() { 6 } else { 1 }) {
-            0..3 => length(rng, lengths, Role::Inner),
+            0..3 => length(rng, lengths, inner),
             3 => length(rng, lengths, Role::of_last(kind)),
-            _ => 2 * length(rng, lengths, Role::Inner),
+            _ => 2 * length(rng, lengths, inner),
         });
         n.iter_mut().for_each(|length| *length = covered(*length, axes.effort));
         let points = n.iter().fold(1u64, |points, &length| points.saturating_mul(length));
@@ -82,7 +88,9 @@ pub(super) fn unusual(rng: &mut Rng, axes: &Axes) -> impl Iterator<Item = Shape>
             1 => first((total / points).max(lengths.heavy_from), is_bluestein),
             _ => total.div_ceil(points),
         };
-        Shape::new(&n, batch, kind).ok().filter(|shape| (1 << 15..=1 << 35).contains(&shape.points()))
+        Shape::new(&n, batch, kind)
+            .ok()
+            .filter(|shape| axes.cover(shape) && (1 << 15..=1 << 35).contains(&shape.points()))
     })
     .flatten()
 }

@@ -19,23 +19,26 @@ impl<F: Fn(&Shape) -> Answer> Oracle for Invented<F> {
     }
 }
 
-/// One pass up to 1000 for factors up to 13, convolutions from 600 on, no real kernels, and a
+/// One pass up to 1000 for factors up to 13 (3 in large plans), convolutions from 600 on, no real kernels, and a
 /// refusal of large double-precision plans with a convolution.
 fn invented(shape: &Shape) -> Answer {
-    let (last, real) = (shape.last(), shape.kind().is_real());
+    let real = shape.kind().is_real();
+    let (last, outer) = shape.n().split_last().map(|(last, outer)| (*last, outer)).unwrap();
+    if last == 1 && !real && !outer.is_empty() {
+        return invented(&Shape::new(outer, shape.batch(), shape.kind()).unwrap());
+    }
     let lines = shape.points() / last;
     let (inner, lines) = match (real, last % 2) {
         (false, _) => (last, lines),
         (true, 0) => (last / 2, lines),
         (true, _) => (last, lines / shape.batch() * shape.batch().div_ceil(2)),
     };
-    let axis = |length: u64, lines: u64, whole: u64| match largest_factor(length) {
-        Some(factor) if factor <= 13 && length <= 1000 => 0,
+    let axis = |length: u64, lines: u64, whole: u64, is_large: bool| match largest_factor(length) {
+        Some(factor) if factor <= if is_large { 3 } else { 13 } && length <= 1000 => 0,
         Some(_) => whole,
         None if length < 600 => 0,
         None => 2 * convolution(length) * lines,
     };
-    let outer = &shape.n()[..shape.n().len() - 1];
     let element = shape.kind().precision().complex();
     if element.get() == 16
         && shape.points() >= 1 << 31
@@ -43,10 +46,14 @@ fn invented(shape: &Shape) -> Answer {
     {
         return Answer::Refused;
     }
+    let is_large = inner * lines >= 1 << 31;
     let own = if real { 2 * inner * lines } else { 0 };
-    let stages = outer.iter().map(|&length| axis(length, shape.modes() / length, shape.modes()));
+    let stages =
+        outer.iter().map(|&length| axis(length, shape.modes() / length, shape.modes(), shape.modes() >= 1 << 31));
     Answer::Work(
-        element * stages.fold(own + axis(inner, lines, if real { shape.modes() } else { inner * lines }), u64::max),
+        element
+            * stages
+                .fold(own + axis(inner, lines, if real { shape.modes() } else { inner * lines }, is_large), u64::max),
     )
 }
 

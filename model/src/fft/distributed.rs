@@ -1,0 +1,60 @@
+//! cuFFTMp's work area, from plain cuFFT's for the same shape.
+//!
+//! A rank needs one slab to transpose through, and its share of what the stages of the plain plan
+//! need. docs/calibration.md gives the rule in full.
+
+use super::{
+    FftPlan, FftTable, Shape,
+    anatomy::{Anatomy, Trait},
+};
+use crate::{
+    Bytes, Span,
+    readings::{Quote, WorkArea},
+};
+
+impl FftTable {
+    /// The work area of a cuFFTMp plan on its fullest rank.
+    pub(crate) fn distributed(&self, shape: &Shape, ranks: u32) -> WorkArea {
+        let WorkArea::Needs(Quote { span, evidence }) = self.shared_among(shape, ranks) else {
+            return WorkArea::Refused;
+        };
+        let slab = FftPlan::Cufftmp(*shape, ranks).slab();
+        let &[x, y, z] = shape.n() else {
+            // Only three axes were ever measured. NVIDIA allows for two slabs and more.
+            let share = span.map(|whole| slab + whole.scale(slab.get(), shape.spectrum().get()));
+            return WorkArea::Needs(Quote::bounded(Span::new(slab, share.expected(), share.high() + slab * 2)));
+        };
+        let traits = |n: [u64; 3]| {
+            // An axis of 1 is dropped, so the batch stands in for it and keeps the plan's size.
+            let shape = Shape::new(&n, shape.points() / n.iter().product::<u64>(), shape.kind()).unwrap_or(*shape);
+            Anatomy::new(&shape, ranks.max(1).into(), &self.axes).traits
+        };
+        let (along_x, along_y) = (traits([x, 1, z]), traits([1, y, z]));
+        let either = |one| along_x.has(one) || along_y.has(one);
+
+        // A real plan's outer stages run on a spectrum that is one value longer in each line.
+        let padded =
+            shape.spectrum() + shape.kind().precision().complex() * if shape.kind().is_real() { x * y } else { 0 };
+        let mut whole = span.map(|size| if either(Trait::OuterMultipass) { size.max(padded) } else { size });
+        if either(Trait::OuterHeavy) {
+            whole = whole.covering(whole.high().scale(padded.get(), shape.spectrum().get()).into());
+        }
+
+        // Where the ranks do not divide an axis, it matters which one a stage is split along.
+        let share = |size: Bytes, length: u64| size.scale(length.div_ceil(ranks.max(1).into()), length);
+        let dearest = if either(Trait::OuterHeavy) { Trait::OuterHeavy } else { Trait::OuterMultipass };
+        let is_outer = either(Trait::OuterHeavy) || either(Trait::OuterMultipass) && whole.expected() <= padded;
+        let (split_x, split_y) = match along_x.has(Trait::LastHeavy) {
+            true => (true, false),
+            false if is_outer => (along_y.has(dearest), along_x.has(dearest)),
+            false => (false, true),
+        };
+        let of = |is_split: bool, length| if is_split { share(whole.expected(), length) } else { Bytes::ZERO };
+        let span = Span::new(
+            share(whole.low(), x).min(share(whole.low(), y)),
+            of(split_x, x).max(of(split_y, y)),
+            share(whole.high(), x).max(share(whole.high(), y)),
+        );
+        WorkArea::Needs(Quote { span: span + slab.into(), evidence })
+    }
+}
