@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anstream::eprintln;
 use anyhow::Result;
-use gridroom_model::{Readings, Verdict, fft::FftPlan, wire::MeasureRequest};
+use gridroom_model::{InputError, Readings, Verdict, fft::FftPlan, wire::MeasureRequest};
 
 use super::{options::Loaded, table::table};
 use crate::{
@@ -53,6 +53,8 @@ impl TierArgs {
             };
             match readings {
                 Ok(readings) => adopt(loaded, readings, plans),
+                // A bad token or option is the user's to mend.
+                Err(error) if error.chain().any(|cause| cause.is::<InputError>()) => return Err(error),
                 Err(error) => loaded.warnings.push(format!("The probe failed, so the prediction stands: {error:#}.")),
             }
         }

@@ -127,6 +127,17 @@ impl Findings {
                 writeln!(text, "  missed {} on {} ranks by {}", miss.plan, miss.ranks, error(miss))
             })?;
         }
+        let divided: Vec<_> =
+            self.distributed.iter().filter_map(|footprint| footprint.divided.zip(footprint.measured)).collect();
+        let close = divided.iter().filter(|(rule, measured)| rule.distance(*measured) <= Bytes::mib(32)).count();
+        let shortfalls =
+            divided.iter().map(|(rule, measured)| *measured - *rule).filter(|shortfall| *shortfall > Bytes::mib(32));
+        let (low, worst) = (shortfalls.clone().count(), shortfalls.max().unwrap_or_default());
+        writeln!(
+            text,
+            "  One rank's heap divided among several instead: {close} of {} within 32 MiB, {low} too low, by up to {worst}",
+            divided.len()
+        )?;
         for (are_under, side) in [(true, "under"), (false, "over")] {
             let allocated = self.edges(are_under).filter(|edge| edge.measured.is_some()).count();
             let furthest = self

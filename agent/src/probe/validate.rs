@@ -61,6 +61,8 @@ pub struct Footprint {
     pub predicted: Span,
     /// `None` where memory ran out or the run failed.
     pub measured: Option<Bytes>,
+    /// For cuFFTMp on several ranks, x3d2-memcheck's rule: what both plans take on one rank, divided among them.
+    pub divided: Option<Bytes>,
 }
 
 impl<'a> Trial<'a> {
@@ -153,7 +155,13 @@ impl<'a> Trial<'a> {
     fn replayed(&self, shape: &Shape, arrays: u64) -> Result<Footprint> {
         let (plan, predicted) = self.plan(shape, "cufft", arrays, 1)?;
         let replay = replay::replay(self.gpu, &plan, self.catalog, None, Options { rounds: 1, force: true })?;
-        Ok(Footprint { plan: format!("{shape} and {arrays} arrays"), ranks: 1, predicted, measured: replay.measured })
+        Ok(Footprint {
+            plan: format!("{shape} and {arrays} arrays"),
+            ranks: 1,
+            predicted,
+            measured: replay.measured,
+            divided: None,
+        })
     }
 
     /// Executed `custom` plans, each in a fresh process.
@@ -201,6 +209,12 @@ impl<'a> Trial<'a> {
             let kinds = [Transform::RealForward, Transform::RealBackward]
                 .map(|transform| FftType::new(transform, shape.kind().precision()));
             let ops = cufftmp::pair(shape.n(), kinds, ranks)?;
+            let alone = cufftmp::pair(shape.n(), kinds, 1)?;
+            let divide = |session: &mut Session| {
+                alone[..2].iter().try_for_each(|op| session.run(op).map(drop))?;
+                Ok(self.context + (session.held - self.context).scale(1, ranks.into()))
+            };
+            let divided = (ranks > 1).then(|| Session::steadily(self.gpu, Stack::Cufftmp, divide)).transpose()?;
             let measured = match launcher.filter(|_| ranks > 1) {
                 Some(launcher) => {
                     let replies = self.gpu.ranks(
@@ -221,6 +235,7 @@ impl<'a> Trial<'a> {
                 ranks,
                 predicted: self.plan(&shape, "cufftmp", 0, ranks)?.1,
                 measured,
+                divided,
             });
         }
         Ok(footprints)

@@ -122,7 +122,7 @@ impl Card {
             }
             Op::Free(taken) => drop(self.buffers.remove(taken)),
             Op::Descriptor(plan) => {
-                drop(self.descriptors.insert(id, self.plans.get(plan).ok_or(missing(*plan))?.descriptor()?))
+                self.descriptors.insert(id, self.plans.get(plan).ok_or(missing(*plan))?.descriptor()?);
             }
             Op::Handle(library) => {
                 let path = if *library == Optional::Cublas { &self.orders.cublas } else { &self.orders.cusparse };

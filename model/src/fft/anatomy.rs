@@ -102,6 +102,18 @@ pub(super) struct Anatomy {
 impl Anatomy {
     /// `shape` with its lines shared among `ranks`. The sizes are those of the whole.
     pub fn new(shape: &Shape, ranks: u64, axes: &Axes) -> Self {
+        Self::with_limit(shape, ranks, axes, LARGE)
+    }
+
+    /// A spectrum is slightly larger than its stage, so a few shapes straddle the 32-bit limit. Too
+    /// few are measured to trust their rule alone; these are the same shape on either side of it.
+    pub fn either_side(&self, shape: &Shape, ranks: u64, axes: &Axes) -> impl Iterator<Item = Self> {
+        let straddles = self.traits.has(Trait::LargeModes) && !self.traits.has(Trait::LargeStage);
+        let limits = straddles.then(|| [self.sizes.get(Term::Stage) / ranks, shape.modes() / ranks + 1]);
+        limits.into_iter().flatten().map(move |limit| Self::with_limit(shape, ranks, axes, limit))
+    }
+
+    fn with_limit(shape: &Shape, ranks: u64, axes: &Axes, limit: u64) -> Self {
         let kind = shape.kind();
         let lengths = axes.of(kind.precision());
         let is_heavy = |length| length >= lengths.heavy_from && is_bluestein(length);
@@ -126,7 +138,7 @@ impl Anatomy {
         if !is_bluestein(inner) {
             let is_multipass = |count: u64| {
                 !lengths
-                    .cheap(if count / ranks >= LARGE { Role::LargeInner } else { Role::Inner })
+                    .cheap(if count / ranks >= limit { Role::LargeInner } else { Role::Inner })
                     .holds(inner, own_lines)
             };
             traits.add(Trait::LastMultipass, is_multipass(inner * lines));
@@ -147,7 +159,7 @@ impl Anatomy {
                 traits.add(
                     Trait::OuterMultipass,
                     !lengths
-                        .cheap(if modes / ranks >= LARGE { Role::LargeOuter } else { Role::Outer })
+                        .cheap(if modes / ranks >= limit { Role::LargeOuter } else { Role::Outer })
                         .holds(length, lines),
                 );
             } else if length < lengths.heavy_from {
@@ -168,11 +180,11 @@ impl Anatomy {
             (Trait::Odd, is_odd),
             (Trait::Batched, batch > 1),
             (Trait::BatchHeavy, is_heavy(batch)),
-            (Trait::LargePoints, points / ranks >= LARGE),
-            (Trait::LargeStage, inner * lines / ranks >= LARGE),
-            (Trait::LargeModes, modes / ranks >= LARGE),
-            (Trait::LargePadded, 2 * modes / ranks >= LARGE),
-            (Trait::HugePoints, points / ranks >= 2 * LARGE),
+            (Trait::LargePoints, points / ranks >= limit),
+            (Trait::LargeStage, inner * lines / ranks >= limit),
+            (Trait::LargeModes, modes / ranks >= limit),
+            (Trait::LargePadded, 2 * modes / ranks >= limit),
+            (Trait::HugePoints, points / ranks >= 2 * limit),
             (Trait::UnitAxis, shape.n().contains(&1)),
             (Trait::OddBatch, batch % 2 == 1),
             (Trait::LongLast, last > 8192),

@@ -78,8 +78,11 @@ impl FftTable {
 
     /// The work areas of all the ranks together, when they share the lines of `shape`.
     pub(super) fn shared_among(&self, shape: &Shape, ranks: u32) -> WorkArea {
-        let Anatomy { traits, sizes } = Anatomy::new(shape, ranks.max(1).into(), &self.axes);
-        let span = self.tree.rule(traits).span(&sizes);
+        let ranks = ranks.max(1).into();
+        let anatomy @ Anatomy { traits, .. } = Anatomy::new(shape, ranks, &self.axes);
+        let span_of = |anatomy: Anatomy| self.tree.rule(anatomy.traits).span(&anatomy.sizes);
+        let others = anatomy.either_side(shape, ranks, &self.axes).filter_map(span_of);
+        let span = span_of(anatomy).map(|span| others.fold(span, Span::covering));
         if !self.axes.cover(shape) {
             // The most that any release was seen to need, with and without a convolution.
             let most =
