@@ -3,6 +3,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod accuracy;
 mod custom;
 mod dtfft;
 mod every;
