@@ -21,6 +21,7 @@ pub struct Catalog {
 pub(crate) struct Entry {
     pub card: Card,
     pub file: ProfileFile,
+    pub is_bundled: bool,
     standing: Standing,
 }
 
@@ -39,7 +40,11 @@ impl Catalog {
             let texts: &[&str] = include!(concat!(env!("OUT_DIR"), "/profiles.rs"));
             let mut catalog = Catalog { cards: Arc::new(cards::listed().collect()), entries: Vec::new() };
             for text in texts {
-                catalog.add(ProfileFile::from_json(text).expect("a test reads every bundled profile"));
+                catalog.insert(
+                    ProfileFile::from_json(text).expect("a test reads every bundled profile"),
+                    Standing::Full,
+                    true,
+                );
             }
             catalog
         });
@@ -49,17 +54,22 @@ impl Catalog {
     /// Adds a profile. For its card, a full calibration is preferred to a quick one, then the newest.
     pub fn add(&mut self, file: ProfileFile) {
         let standing = if file.record().quick { Standing::Quick } else { Standing::Full };
-        self.insert(file, standing);
+        self.insert(file, standing, false);
     }
 
     /// Adds a profile that is used only by the plans and links that name it.
     pub fn add_retracted(&mut self, file: ProfileFile) {
-        self.insert(file, Standing::Retracted);
+        self.insert(file, Standing::Retracted, false);
     }
 
-    fn insert(&mut self, file: ProfileFile, standing: Standing) {
+    fn insert(&mut self, file: ProfileFile, standing: Standing, is_bundled: bool) {
         self.entries.retain(|entry| entry.file.id() != file.id());
-        self.entries.push(Arc::new(Entry { card: cards::identify(&file.profile().device), file, standing }));
+        self.entries.push(Arc::new(Entry {
+            card: cards::identify(&file.profile().device),
+            file,
+            is_bundled,
+            standing,
+        }));
         self.entries.sort_by(|a, b| {
             (b.standing, &b.file.record().measured_at).cmp(&(a.standing, &a.file.record().measured_at))
         });

@@ -4,7 +4,7 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use miniz_oxide::{deflate::compress_to_vec_zlib, inflate::decompress_to_vec_zlib_with_limit};
 use serde::{Deserialize, Serialize};
 
-use crate::{Bytes, Catalog, Estimate, InputError, Plan, Readings, estimate::Basis, limits};
+use crate::{Bytes, Catalog, Estimate, InputError, Plan, Readings, estimate::Basis, limits, readings::LibraryReadings};
 
 /// The version of the link format that this release writes.
 pub const VERSION: u64 = 1;
@@ -36,12 +36,14 @@ pub struct Opened {
 impl Link {
     /// The link to `plan`, whose estimate is `estimate`.
     pub fn new(plan: &Plan, estimate: &Estimate) -> Self {
-        Self {
-            plan: plan.clone(),
-            basis: estimate.basis.clone(),
-            figures: estimate.figures.clone(),
-            total: estimate.total.expected(),
+        let mut figures = estimate.figures.clone();
+        for (index, library) in figures.libraries.iter_mut().enumerate() {
+            // The other releases only widen the range, and the receiver can mostly work them out.
+            if std::mem::take(&mut library.is_bundled) && index > 0 {
+                *library = LibraryReadings::new(library.cufft);
+            }
         }
+        Self { plan: plan.clone(), basis: estimate.basis.clone(), figures, total: estimate.total.expected() }
     }
 
     /// What follows the `#`: `v1.` and the URL-safe Base64 of zlib-compressed JSON.

@@ -119,6 +119,13 @@ pub enum Figure {
     StackByte,
 }
 
+impl Figure {
+    /// Whether it is the same under every library.
+    pub(crate) fn is_the_cards(self) -> bool {
+        matches!(self, Self::Capacity | Self::Context | Self::Step | Self::Cublas | Self::Cusparse | Self::StackByte)
+    }
+}
+
 /// Whether cuFFTMp makes plans on a kind of node.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -187,12 +194,15 @@ pub struct LibraryReadings {
     pub figures: BTreeMap<Figure, Quote>,
     /// Work areas.
     pub work: Vec<(FftPlan, WorkArea)>,
+    /// Whether they come from a bundled profile, which every receiver of a link has too.
+    #[serde(skip)]
+    pub(crate) is_bundled: bool,
 }
 
 impl LibraryReadings {
     /// No figures yet.
     pub fn new(cufft: CufftVersion) -> Self {
-        Self { cufft, cufftmp: CufftmpState::Unknown, figures: BTreeMap::new(), work: Vec::new() }
+        Self { cufft, cufftmp: CufftmpState::Unknown, figures: BTreeMap::new(), work: Vec::new(), is_bundled: false }
     }
 
     /// The work area read for `plan`.

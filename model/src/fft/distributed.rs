@@ -10,11 +10,16 @@ use super::{
 use crate::{
     Bytes, Span,
     readings::{Quote, WorkArea},
+    version::CufftVersion,
 };
 
+/// From here on cuFFTMp needs nothing for a real axis with a kernel of its own, although the plain
+/// cuFFT beside it may still take a spectrum. Earlier releases were not measured.
+const DIRECT_IS_FREE_FROM: CufftVersion = CufftVersion(11, 4, 0);
+
 impl FftTable {
-    /// The work area of a cuFFTMp plan on its fullest rank.
-    pub(crate) fn distributed(&self, shape: &Shape, ranks: u32) -> WorkArea {
+    /// The work area of a cuFFTMp plan on its fullest rank, under that release if it is known.
+    pub(crate) fn distributed(&self, shape: &Shape, ranks: u32, release: Option<CufftVersion>) -> WorkArea {
         let WorkArea::Needs(Quote { span, evidence }) = self.shared_among(shape, ranks) else {
             return WorkArea::Refused;
         };
@@ -32,6 +37,12 @@ impl FftTable {
         let (along_x, along_y) = (traits([x, 1, z]), traits([1, y, z]));
         let either = |one| along_x.has(one) || along_y.has(one);
 
+        let is_direct = along_x.has(Trait::Direct) && !along_x.has(Trait::LargePoints) && !either(Trait::OuterHeavy);
+        let span = if is_direct && self.axes.cover(shape) && release >= Some(DIRECT_IS_FREE_FROM) {
+            Span::default()
+        } else {
+            span
+        };
         // A real plan's outer stages run on a spectrum that is one value longer in each line.
         let padded =
             shape.spectrum() + shape.kind().precision().complex() * if shape.kind().is_real() { x * y } else { 0 };

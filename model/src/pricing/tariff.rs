@@ -139,6 +139,7 @@ impl<'a> Node<'a> {
         let read =
             self.readings.and_then(|readings| readings.libraries.iter().find(|library| library.cufft == version));
         let mut used = LibraryReadings::new(version);
+        used.is_bundled = entry.is_bundled && read.is_none_or(|read| read.figures.is_empty());
         used.cufftmp = match (read.map(|read| read.cufftmp), &library.cufftmp) {
             (Some(state), _) if state != CufftmpState::Unknown => state,
             (_, Cufftmp::Measured(_)) => CufftmpState::Works,
@@ -177,7 +178,9 @@ impl Tariff<'_, '_> {
         if let Some(quote) = self.used.figures.get(&figure) {
             return *quote;
         }
-        let read = self.read.and_then(|read| read.figures.get(&figure).copied());
+        let first = self.node.readings.and_then(|readings| readings.libraries.first());
+        let read =
+            if figure.is_the_cards() { first } else { self.read }.and_then(|read| read.figures.get(&figure).copied());
         let quote = read.unwrap_or_else(|| self.profiled(figure));
         self.used.figures.insert(figure, quote);
         quote

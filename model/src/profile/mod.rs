@@ -106,11 +106,12 @@ impl Library {
     /// The work area of `plan` on its fullest rank.
     pub fn work_area(&self, plan: &FftPlan) -> WorkArea {
         let FftPlan::Cufftmp(shape, ranks) = plan else { return self.table.work_area(plan.shape()) };
-        match (self.table.distributed(shape, *ranks), &self.cufftmp) {
-            (WorkArea::Needs(quote), Cufftmp::Absent | Cufftmp::Failed(_)) => {
-                WorkArea::Needs(Quote::bounded(quote.span.covering(plan.slab().into())))
-            }
-            (area, _) => area,
+        if let Cufftmp::Measured(costs) = &self.cufftmp {
+            return self.table.distributed(shape, *ranks, Some(costs.version));
+        }
+        match self.table.distributed(shape, *ranks, None) {
+            WorkArea::Needs(quote) => WorkArea::Needs(Quote::bounded(quote.span.covering(plan.slab().into()))),
+            WorkArea::Refused => WorkArea::Refused,
         }
     }
 }

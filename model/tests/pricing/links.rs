@@ -1,0 +1,74 @@
+//! What a link's receiver sees.
+
+use gridroom_model::{Bytes, Catalog, Estimate, Link, Plan, link::Opened, workload::Workload};
+
+use crate::{catalog_with, estimate, plan, with};
+
+const PAGE: &str = "https://gridroom.example.org/planner/";
+
+fn received(url: &str, catalog: &Catalog) -> (Opened, Estimate) {
+    let opened = Link::parse(url).unwrap().open(catalog).unwrap();
+    let estimate = gridroom_model::estimate(&opened.plan, catalog, opened.readings.as_ref()).unwrap();
+    (opened, estimate)
+}
+
+#[test]
+fn an_ordinary_link_is_short_and_gives_the_same_lines() {
+    for example in Workload::EXAMPLES {
+        for keys in ["cuda= cufft=", "card=a100-40gb cuda= cufft=", "cuda=12.8 card=h200"] {
+            let plan = with(&Plan::from_toml(example).unwrap(), keys);
+            let sent = estimate(&plan);
+            let url = Link::new(&plan, &sent).url(PAGE);
+            assert!(url.len() < 1000, "{} characters for {example}", url.len());
+            let (opened, seen) = received(&url, &Catalog::bundled());
+            assert_eq!((opened.correction, seen.total, seen.lines), (None, sent.total, sent.lines));
+        }
+    }
+}
+
+#[test]
+fn a_receiver_without_the_profile_gets_the_senders_numbers_marked_as_such() {
+    for name in ["NVIDIA H100 80GB HBM3", "A card that is not listed"] {
+        let (senders, file) = catalog_with(|profile| {
+            profile.device.name = name.into();
+            profile.device.capacity -= Bytes::mib(50);
+            profile.driver.context += Bytes::mib(300);
+        });
+        let plan = plan("1000^3", "transform='r2c' library='cufftmp'", &format!("profile={}", file.id()));
+        let sent = gridroom_model::estimate(&plan, &senders, None).unwrap();
+        let (opened, seen) = received(&Link::new(&plan, &sent).url(PAGE), &Catalog::bundled());
+        assert_eq!(
+            (seen.total.expected(), seen.capacity, &seen.basis),
+            (sent.total.expected(), sent.capacity, &sent.basis)
+        );
+        assert!(seen.total.high() >= sent.total.high());
+        assert!(seen.notes[0].contains("the sender's"), "{:?}", seen.notes);
+
+        let passed_on = received(&Link::new(&opened.plan, &seen).url(PAGE), &Catalog::bundled()).1;
+        assert_eq!(passed_on.total, seen.total);
+        let elsewhere =
+            gridroom_model::estimate(&with(&opened.plan, "card=h200"), &Catalog::bundled(), opened.readings.as_ref());
+        assert_eq!(elsewhere.unwrap().total, estimate(&with(&plan, "card=h200")).total, "figures lapse with the card");
+    }
+}
+
+#[test]
+fn a_link_is_recomputed_and_says_if_the_total_has_changed() {
+    let plan = plan("512^3", "", "");
+    let link = Link { total: Bytes::mib(1), ..Link::new(&plan, &estimate(&plan)) };
+    let (opened, seen) = received(&link.url(PAGE), &Catalog::bundled());
+    assert_eq!(seen.total, estimate(&plan).total);
+    assert!(opened.correction.unwrap().contains("saw 1 MiB"));
+}
+
+#[test]
+fn a_wrapped_link_opens_and_a_cut_one_is_named() {
+    let plan = plan("512^3", "", "");
+    let link = Link::new(&plan, &estimate(&plan));
+    let url = link.url(PAGE);
+    assert_eq!(Link::parse(&format!("<{}\r\n  {}>.", &url[..76], &url[76..])), Ok(link));
+    for end in PAGE.len() + 4..url.len() {
+        assert!(Link::parse(&url[..end]).unwrap_err().message.contains("cut short"), "{end}");
+    }
+    assert!(Link::parse(&url.replace("#v1.", "#v2.")).unwrap_err().message.contains("upgrade"));
+}

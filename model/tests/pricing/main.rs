@@ -1,0 +1,43 @@
+//! Pricing, the bundled profiles and links. `fixtures/README.md` says where the measurements come from.
+
+#![allow(clippy::unwrap_used)]
+
+mod allocators;
+mod links;
+mod measured;
+mod profiles;
+mod verdicts;
+
+use gridroom_model::{Catalog, Estimate, Plan, Profile, ProfileFile};
+
+/// A `custom` plan with one real array of `grid`, the given `[[fft]]` keys, and `key=value` changes.
+fn plan(grid: &str, fft: &str, keys: &str) -> Plan {
+    let fft = if fft.is_empty() { String::new() } else { format!("[[fft]]\n{}", fft.replace(' ', "\n")) };
+    let text = format!("workload = 'custom'\ngrid = '{grid}'\n[[array]]\nname = 'u'\nkind = 'real'\n{fft}");
+    with(&Plan::from_toml(&text).unwrap(), keys)
+}
+
+fn with(plan: &Plan, keys: &str) -> Plan {
+    plan.with(keys.split_whitespace().map(|word| word.split_once('=').unwrap())).unwrap()
+}
+
+fn estimate(plan: &Plan) -> Estimate {
+    gridroom_model::estimate(plan, &Catalog::bundled(), None).unwrap()
+}
+
+/// The bundled profile that a plan with no card and no version is priced with.
+fn usual_profile() -> ProfileFile {
+    Catalog::bundled().profile(&estimate(&plan("8", "", "")).basis.profile).unwrap().clone()
+}
+
+/// The bundled catalogue, and an altered copy of [`usual_profile`] that was measured later.
+fn catalog_with(alter: impl FnOnce(&mut Profile)) -> (Catalog, ProfileFile) {
+    let usual = usual_profile();
+    let (mut profile, mut record) = (usual.profile().clone(), usual.record().clone());
+    alter(&mut profile);
+    record.measured_at = "2099-01-01T00:00:00Z".into();
+    let file = ProfileFile::new(profile, record).unwrap();
+    let mut catalog = Catalog::bundled();
+    catalog.add(file.clone());
+    (catalog, file)
+}

@@ -1,0 +1,102 @@
+//! The bundled profiles against measurements that they were not learned from.
+
+use gridroom_model::{
+    Bytes, Catalog, Evidence,
+    fft::{FftPlan, Shape},
+    plan::Target,
+    readings::{Quote, WorkArea},
+    work_area,
+};
+use serde_json::Value;
+
+use crate::{estimate, plan};
+
+const STEP: Bytes = Bytes::mib(2);
+/// What the card holds beyond NVML's figure for the process.
+const OUTSIDE_THE_PROCESS: Bytes = Bytes::new(9_240_576);
+
+fn rows(text: &str) -> impl Iterator<Item = (Shape, Value)> {
+    text.lines().map(|line| (serde_json::from_str(line).unwrap(), serde_json::from_str(line).unwrap()))
+}
+
+fn predict(plan: FftPlan, card: &str, cufft: Option<&str>) -> Option<Quote> {
+    let target =
+        Target { card: Some(card.into()), cufft: cufft.map(|text| text.parse().unwrap()), ..Target::default() };
+    match work_area(&plan, &target, &Catalog::bundled()).unwrap() {
+        WorkArea::Needs(quote) => Some(quote),
+        WorkArea::Refused => None,
+    }
+}
+
+fn size(value: &Value) -> Option<Bytes> {
+    value.as_u64().map(Bytes::new)
+}
+
+#[test]
+fn work_areas_and_refusals_are_predicted_under_each_release() {
+    for (shape, row) in rows(include_str!("fixtures/work-areas.jsonl")) {
+        for (card, cufft, column) in [("h100-80gb", "12.0.0", 0), ("h200", "12.0.0", 0), ("h200", "11.0.2", 1)] {
+            match (predict(FftPlan::Cufft(shape), card, Some(cufft)), size(&row["work"][column])) {
+                (Some(quote), Some(work)) => {
+                    assert!(quote.span.expected().distance(work) <= STEP, "{cufft} {row}: {quote:?}")
+                }
+                (predicted, work) => assert_eq!((predicted, work), (None, None), "{cufft} {row}"),
+            }
+        }
+    }
+}
+
+#[test]
+fn an_unsaid_release_or_an_unmeasured_card_covers_every_measured_one() {
+    for (shape, row) in rows(include_str!("fixtures/work-areas.jsonl")) {
+        let Some(newest) = size(&row["work"][0]) else { continue };
+        let dearest = newest.max(size(&row["work"][1]).unwrap_or_default());
+        for (card, cufft) in [("h100-80gb", None), ("a100-40gb", Some("12.0.0")), ("h100-80gb", Some("11.2.1"))] {
+            let Some(Quote { span, evidence }) = predict(FftPlan::Cufft(shape), card, cufft) else { continue };
+            assert!(dearest <= span.high() + STEP, "{card} {row}: {span:?}");
+            assert!(cufft.is_none() || evidence == Evidence::Bounded);
+            assert!(span.high() <= dearest + shape.spectrum() * 2, "{card} {row} is too wide to act on: {span:?}");
+        }
+    }
+}
+
+#[test]
+fn the_cases_from_the_field_lie_in_a_range_of_a_few_kilobytes() {
+    for (shape, row) in rows(include_str!("fixtures/field-cases.jsonl")) {
+        let span = predict(FftPlan::Cufft(shape), "h100-80gb", Some("12.0.0")).unwrap().span;
+        assert!(span.contains(size(&row["work"]).unwrap()) && span.width() < Bytes::new(8192), "{row}: {span:?}");
+    }
+}
+
+#[test]
+fn cufftmp_work_areas_are_never_above_high() {
+    let (mut plans, mut close) = (0, 0);
+    for (shape, row) in rows(include_str!("fixtures/cufftmp-work-areas.jsonl")) {
+        let plan = FftPlan::Cufftmp(shape, row["ranks"].as_u64().unwrap() as u32);
+        let work = size(&row["work"]).unwrap();
+        let Some(Quote { span, .. }) = predict(plan, "h100-80gb", row["cufft"].as_str()) else {
+            assert!(plan.slab() > Bytes::mib(16_000), "{row} is refused");
+            continue;
+        };
+        assert!(work <= span.high() + STEP, "{row}: {span:?}");
+        plans += 1;
+        close += u32::from(span.expected().distance(work) <= STEP);
+    }
+    println!("cuFFTMp: {close} of {plans} work areas within 2 MiB");
+    assert!(close * 100 >= plans * 95, "{close} of {plans}");
+}
+
+#[test]
+fn cufftmp_footprints_climb_the_staircase() {
+    for line in include_str!("fixtures/cufftmp-footprints.jsonl").lines() {
+        let row: Value = serde_json::from_str(line).unwrap();
+        let keys = format!(
+            "cuda=13.0 array.u.count=0 gpus={} nccl={} precision={}",
+            row["ranks"], row["nccl"], row["precision"]
+        );
+        let estimate = estimate(&plan(&row["n"].to_string(), "transform='r2c' library='cufftmp'", &keys));
+        let predicted = estimate.total.expected() - estimate.line("mpi").map_or(Bytes::ZERO, |line| line.bytes);
+        let measured = size(&row["end"]).unwrap() + OUTSIDE_THE_PROCESS;
+        assert!(predicted.distance(measured) <= Bytes::mib(32), "{row}: {predicted}");
+    }
+}

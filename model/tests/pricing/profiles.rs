@@ -1,0 +1,63 @@
+//! Profile files, and which profile prices a plan.
+
+use gridroom_model::{
+    Bytes, Catalog, ProfileFile, cards,
+    profile::{Cufftmp, Device},
+};
+
+use crate::{catalog_with, plan, usual_profile};
+
+#[test]
+fn the_bundled_profiles_are_full_calibrations_that_passed_their_self_tests() {
+    let catalog = Catalog::bundled();
+    assert_eq!(
+        catalog.cufft_versions().iter().map(ToString::to_string).collect::<Vec<_>>(),
+        ["12.0.0", "11.3.3", "11.0.2"]
+    );
+    for (_, file) in catalog.profiles() {
+        let score = &file.record().scores[0];
+        assert!(!file.record().quick && score.right * 100 >= score.plans * 99 && score.above_high == 0, "{score}");
+        assert!(!matches!(file.profile().libraries[0].cufftmp, Cufftmp::Failed(_)));
+    }
+}
+
+#[test]
+fn capacity_never_comes_from_a_name() {
+    assert_eq!(Catalog::bundled().card("h200").unwrap().capacity.low().to_string(), "139.80 GiB");
+    let device = |name: &str, mib| Device {
+        name: name.into(),
+        capacity: Bytes::mib(mib),
+        ..usual_profile().profile().device.clone()
+    };
+    let slice = cards::identify(&device("NVIDIA H100 80GB HBM3 MIG 3g.40gb", 40_448));
+    assert_eq!((slice.id.as_str(), slice.capacity.high()), ("h100-80gb-hbm3-mig-3g-40gb-39gib", Bytes::mib(40_448)));
+    for (name, mib, id) in [("NVIDIA GH200 480GB", 97_280, "gh200-96gb"), ("NVIDIA A100-SXM-64GB", 64_900, "a100-64gb")]
+    {
+        assert_eq!(cards::identify(&device(name, mib)).id, id);
+    }
+}
+
+#[test]
+fn the_name_is_of_the_facts_alone() {
+    let (_, again) = catalog_with(|_| {});
+    assert_eq!(again.id(), usual_profile().id());
+    assert_ne!(again.record(), usual_profile().record());
+}
+
+#[test]
+fn an_edited_profile_is_refused() {
+    let text = usual_profile().to_json();
+    assert_eq!(ProfileFile::from_json(&text), Ok(usual_profile()));
+    let edited = ProfileFile::from_json(&text.replace("\"context\":5", "\"context\":4")).unwrap_err();
+    assert!(edited.message.contains("edited or damaged"), "{edited}");
+}
+
+#[test]
+fn the_newest_profile_is_used_unless_it_is_retracted() {
+    let (mut catalog, newer) = catalog_with(|profile| profile.driver.context += Bytes::mib(100));
+    let used =
+        |catalog: &Catalog| gridroom_model::estimate(&plan("64^3", "", ""), catalog, None).unwrap().basis.profile;
+    assert_eq!(&used(&catalog), newer.id());
+    catalog.add_retracted(newer);
+    assert_eq!(&used(&catalog), usual_profile().id());
+}

@@ -1,0 +1,75 @@
+//! Verdicts, ranges, and what would narrow them.
+
+use gridroom_model::{Bytes, Evidence, Plan, Verdict, estimate::Doubt, profile::Cufftmp, workload::Workload};
+
+use crate::{catalog_with, estimate, plan, with};
+
+#[test]
+fn fitting_goes_by_the_top_of_the_range_and_failing_by_the_bottom() {
+    let plan = plan("1024^3", "transform='r2c'", "margin=0");
+    let total = estimate(&plan).total;
+    let verdict = |capacity: Bytes, margin: u8| {
+        estimate(&with(&plan, &format!("capacity={} margin={margin}", capacity.get()))).verdict
+    };
+    let byte = Bytes::new(1);
+    assert_eq!(verdict(total.high(), 0), Verdict::Fits);
+    assert_eq!(verdict(total.high(), 5), Verdict::Borderline);
+    assert_eq!(verdict(total.high() - byte, 0), Verdict::Borderline);
+    assert_eq!(verdict(total.low(), 5), Verdict::Borderline);
+    assert_eq!(verdict(total.low() - byte, 0), Verdict::DoesNotFit);
+}
+
+#[test]
+fn an_unsaid_cuda_version_raises_high_to_the_dearest_and_is_asked_for() {
+    let unsaid = plan("1024^3", "transform='r2c'", "");
+    let said = ["cuda=13.0", "cuda=12.8", "cufft=11.0.2"].map(|version| estimate(&with(&unsaid, version)));
+    let unsaid = estimate(&unsaid);
+    assert_eq!(unsaid.total.expected(), said[0].total.expected());
+    assert_eq!(Some(unsaid.total.high()), said.iter().map(|estimate| estimate.total.high()).max());
+    assert_eq!((unsaid.narrow, &said[0].narrow), (Some(Doubt::Key("cuda".into())), &None));
+}
+
+#[test]
+fn a_card_with_no_profile_borrows_and_says_so() {
+    let borrowed = estimate(&plan("512^3", "transform='r2c'", "card=a100-64gb"));
+    assert_eq!(borrowed.evidence(), Evidence::Bounded);
+    assert_eq!(borrowed.line("u").unwrap().evidence, Evidence::Exact);
+    assert!(borrowed.warnings[0].contains("borrowed from the H100"), "{:?}", borrowed.warnings);
+    assert!(borrowed.capacity.width() > Bytes::mib(1000));
+}
+
+#[test]
+fn a_plan_that_cufft_refuses_is_unsupported() {
+    let refused = estimate(&plan("1307^3", "transform='c2c'", "cuda=13.0"));
+    assert_eq!(refused.verdict, Verdict::Unsupported);
+    assert!(refused.reason.unwrap().contains("refuses"));
+}
+
+#[test]
+fn where_cufftmp_fails_the_fall_back_is_priced_and_a_run_without_one_never_fits() {
+    let (catalog, _) = catalog_with(|profile| profile.libraries[0].cufftmp = Cufftmp::Failed("no peer access".into()));
+    let on_that_node = |plan: &Plan| gridroom_model::estimate(&with(plan, "cuda=13.0"), &catalog, None).unwrap();
+    let x3d2 = with(&Plan::from_toml(Workload::EXAMPLES[0]).unwrap(), "grid=256x129x128 gpus=1 nproc_dir=1,1,1");
+    let fallen_back = on_that_node(&x3d2);
+    assert_eq!(fallen_back.line("nccl").map(|line| line.bytes), Some(Bytes::ZERO), "{:#?}", fallen_back.lines);
+    assert!(fallen_back.total.high() >= estimate(&with(&x3d2, "cuda=13.0")).total.expected());
+    assert_eq!(on_that_node(&plan("64^3", "transform='r2c' library='cufftmp'", "")).verdict, Verdict::Borderline);
+}
+
+#[test]
+fn lines_add_up_and_each_range_holds_its_value() {
+    for example in Workload::EXAMPLES {
+        for keys in ["", "card=a100-80gb", "cuda=12.8 card=h200"] {
+            let estimate = estimate(&with(&Plan::from_toml(example).unwrap(), keys));
+            assert_eq!(estimate.lines.iter().map(|line| line.bytes).sum::<Bytes>(), estimate.total.expected());
+            assert!(estimate.lines.iter().all(|line| line.low <= line.bytes && line.bytes <= line.high));
+        }
+    }
+}
+
+#[test]
+fn ranks_that_share_a_card_each_pay_in_full() {
+    let [alone, shared] =
+        ["gpus=4", "gpus=4 ranks_per_gpu=2"].map(|keys| estimate(&plan("512^3", "", keys)).total.expected());
+    assert_eq!(shared, alone * 2);
+}
