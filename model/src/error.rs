@@ -22,7 +22,12 @@ impl InputError {
     /// `name` is not a known `what`: suggests the near miss, or else lists the choices.
     pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let known: Vec<_> = known.into_iter().collect();
+        // A name that begins several is no slip for any one of them: h100 is three different cards.
+        let longer: Vec<_> = known.iter().copied().filter(|candidate| candidate.starts_with(name)).collect();
         Self::new(match nearest(name, known.iter().copied()) {
+            _ if longer.len() > 1 && !name.is_empty() => {
+                format!("unknown {what} `{name}`; did you mean `{}`?", longer.join("`, `"))
+            }
             Some(near) => format!("unknown {what} `{name}`; did you mean `{near}`?"),
             None => format!("unknown {what} `{name}`; expected one of {}", known.join(", ")),
         })

@@ -17,14 +17,25 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Tiers", group = clap::ArgGroup::new("replay").args(["build", "extensive"]).multiple(true), mut_arg("hub", |hub| hub.requires("probe")))]
-pub struct TierArgs {
+#[command(next_help_heading = "Tiers", mut_arg("hub", |hub| hub.requires("probe")))]
+pub struct ProbeArgs {
     /// Predict from stored calibration, with no GPU (the default)
-    #[arg(long = "static", conflicts_with_all = ["probe", "build", "extensive"])]
+    #[arg(long = "static", conflicts_with = "probe")]
     is_static: bool,
     /// Ask this node's libraries about the plan's very shapes, or with --hub those of a connected agent
-    #[arg(long, conflicts_with_all = ["build", "extensive"])]
+    #[arg(long)]
     probe: bool,
+    #[command(flatten)]
+    node: NodeArgs,
+    #[command(flatten)]
+    hub: HubArgs,
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("replay").args(["build", "extensive"]).multiple(true).conflicts_with_all(["is_static", "probe"]))]
+pub struct TierArgs {
+    #[command(flatten)]
+    probe: ProbeArgs,
     /// Probe, then replay the plan on this node's card and compare
     #[arg(long)]
     build: bool,
@@ -34,34 +45,47 @@ pub struct TierArgs {
     /// Replay even what is predicted not to fit
     #[arg(long, requires = "replay")]
     force: bool,
-    #[command(flatten)]
-    node: NodeArgs,
-    #[command(flatten)]
-    hub: HubArgs,
+}
+
+impl ProbeArgs {
+    /// Adds a probe's readings to `loaded`, if one was asked for.
+    pub fn run(&self, loaded: &mut Loaded) -> Result<()> {
+        if !self.probe {
+            return Ok(());
+        }
+        let request = MeasureRequest::new(&loaded.plan.target, &loaded.estimate()?);
+        let readings = match self.hub.client()? {
+            Some(hub) => hub.measure(&request),
+            None => self.open().and_then(|node| node.measure(&request.plans)),
+        };
+        match readings {
+            Ok(readings) => adopt(loaded, readings, &request.plans),
+            // A bad token or option is the user's to mend.
+            Err(error) if error.chain().any(|cause| cause.is::<InputError>()) => return Err(error),
+            Err(error) => loaded.warnings.push(format!("The probe failed, so the prediction stands: {error:#}.")),
+        }
+        Ok(())
+    }
+
+    fn open(&self) -> Result<GpuNode> {
+        let node = GpuNode::new(&self.node)?;
+        node.libraries()?.iter().for_each(|library| eprintln!("Using {}", library.display()));
+        Ok(node)
+    }
 }
 
 impl TierArgs {
     /// Adds what the chosen tier measures to `loaded`, and gives the replay if there was one.
     pub fn run(&self, loaded: &mut Loaded) -> Result<Option<Replay>> {
-        let estimate = loaded.estimate()?;
-        let request = MeasureRequest::new(&loaded.plan.target, &estimate);
-        let plans = &request.plans;
-        if self.probe {
-            let readings = match self.hub.client()? {
-                Some(hub) => hub.measure(&request),
-                None => self.open().and_then(|node| node.measure(plans)),
-            };
-            match readings {
-                Ok(readings) => adopt(loaded, readings, plans),
-                // A bad token or option is the user's to mend.
-                Err(error) if error.chain().any(|cause| cause.is::<InputError>()) => return Err(error),
-                Err(error) => loaded.warnings.push(format!("The probe failed, so the prediction stands: {error:#}.")),
-            }
+        if !self.build && self.extensive.is_none() {
+            return self.probe.run(loaded).map(|()| None);
         }
-        if !self.build && self.extensive.is_none() || estimate.verdict == Verdict::Unsupported && plans.is_empty() {
+        let estimate = loaded.estimate()?;
+        let plans = &MeasureRequest::new(&loaded.plan.target, &estimate).plans;
+        if estimate.verdict == Verdict::Unsupported && plans.is_empty() {
             return Ok(None);
         }
-        let node = self.open()?;
+        let node = self.probe.open()?;
         let readings = node.measure(plans)?;
         // The replay is priced for the card that it runs on, whatever the plan is for.
         let mut here = loaded.plan.clone();
@@ -78,12 +102,6 @@ impl TierArgs {
             replay::Options { rounds: self.extensive.unwrap_or(1), force: self.force },
         )
         .map(Some)
-    }
-
-    fn open(&self) -> Result<GpuNode> {
-        let node = GpuNode::new(&self.node)?;
-        node.libraries()?.iter().for_each(|library| eprintln!("Using {}", library.display()));
-        Ok(node)
     }
 }
 

@@ -23,7 +23,8 @@ pub(super) fn largest_factor(length: u64) -> Option<u64> {
     None
 }
 
-pub(super) fn is_bluestein(length: u64) -> bool {
+/// Whether a positive `length` has a prime factor above 127.
+pub(crate) fn is_bluestein(length: u64) -> bool {
     largest_factor(length).is_none()
 }
 

@@ -15,5 +15,6 @@ mod lengths;
 mod shape;
 mod table;
 
+pub(crate) use factors::is_bluestein;
 pub use shape::{FftPlan, FftType, Shape, Transform};
 pub use table::FftTable;

@@ -132,6 +132,12 @@ impl Plan {
                 keys.remove(outdated);
             }
         }
+        // A capacity was given for the card that the plan named then.
+        let is_another_card =
+            self.target.card.as_deref().is_some_and(|card| keys.get("card").is_none_or(|now| now != card));
+        if is_another_card && !was_changed("capacity") {
+            keys.remove("capacity");
+        }
         Self::from_keys(keys)
     }
 }

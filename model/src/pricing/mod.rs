@@ -195,11 +195,7 @@ fn price(estimate: &mut Estimate, mut job: Job, run: &Run, node: &Node, tariffs:
             match (Priced::under(demand, run, tariff), &mut priced) {
                 (Ok(first), None) => priced = Some(first),
                 (Ok(other), Some(priced)) => priced.cover(&other, &version_doubt),
-                (Err(plan), None) => {
-                    return Err(format!(
-                        "cuFFT {cufft} refuses the plan {plan}. Lengths whose prime factors are at most 127 avoid this."
-                    ));
-                }
+                (Err(plan), None) => return Err(tariff.refusal(&plan)),
                 (Err(plan), Some(_)) => {
                     risk = Some(format!(
                         "cuFFT {cufft} refuses the plan {plan}; say which CUDA version the code is built with."
@@ -212,6 +208,7 @@ fn price(estimate: &mut Estimate, mut job: Job, run: &Run, node: &Node, tariffs:
         }
         ranks.extend(priced);
     }
+    risk = risk.or_else(|| tariffs[0].risk_of_refusal());
     if tariffs[0].used.cufftmp == CufftmpState::Fails {
         match job.ranks.iter().find(|demand| demand.plans().any(|plan| matches!(plan, FftPlan::Cufftmp(..)))) {
             Some(demand) if demand.without_cufftmp.is_some() => estimate
@@ -245,6 +242,11 @@ fn price(estimate: &mut Estimate, mut job: Job, run: &Run, node: &Node, tariffs:
     let own = demand.items.into_iter().map(|item| [item.id, item.label, item.formula.into()]);
     let names = own.chain(SHARED.map(|texts| texts.map(Cow::Borrowed)));
     estimate.lines = names.zip(&dearest.terms).filter_map(|(names, term)| line(names, term)).collect();
+    if run.ranks_per_gpu.is_some_and(|ranks| ranks > run.gpus) {
+        estimate
+            .warnings
+            .push(format!("`gpus` counts ranks, so only {} can share a card. Raise it to plan for more.", run.gpus));
+    }
     if run.sharing() > 1 {
         estimate.notes.push(format!("Each line counts the {} ranks that share a card.", run.sharing()));
     }

@@ -6,7 +6,7 @@ use crate::{
     catalog::Entry,
     estimate::{Basis, Doubt},
     fft::FftPlan,
-    plan::Target,
+    plan::{Capacity, Target},
     profile::{Cufftmp, CufftmpCosts, Library},
     readings::{CufftmpState, Figure, LibraryReadings, Quote, WorkArea},
     version::CufftVersion,
@@ -55,18 +55,15 @@ impl<'a> Node<'a> {
         let home = pinned.or_else(|| best_profile(catalog, &card, said));
         let home = home.ok_or_else(|| InputError::new("there is no profile to price with"))?;
         let own = home.file.profile().libraries.iter().map(|library| library.cufft);
-        let versions = match (said, readings) {
-            (Some(version), _) => vec![version],
-            (None, Some(readings)) if !readings.libraries.is_empty() => {
-                readings.libraries.iter().map(|library| library.cufft).collect()
+        let mut versions = Vec::from_iter(said);
+        if said.is_none() {
+            let read = readings.iter().flat_map(|readings| &readings.libraries).map(|library| library.cufft);
+            for version in read.chain(own.max()).chain(catalog.cufft_versions()) {
+                if !versions.contains(&version) {
+                    versions.push(version);
+                }
             }
-            (None, _) => {
-                let mut versions = catalog.cufft_versions();
-                let likeliest = own.max();
-                versions.retain(|version| Some(*version) != likeliest);
-                likeliest.into_iter().chain(versions).collect()
-            }
-        };
+        }
         let basis = Basis {
             cufft: versions[0],
             ..carried.cloned().unwrap_or_else(|| Basis {
@@ -105,6 +102,18 @@ impl<'a> Node<'a> {
                 "The {} has no profile, so its figures are borrowed from the {lender} (profile {}) and bounded.",
                 card.name,
                 basis.profile.short()
+            ));
+        }
+        if let Some(given) = target
+            .capacity
+            .as_ref()
+            .map(Capacity::size)
+            .filter(|given| *given > card.capacity.high() && target.card.is_some())
+        {
+            warnings.push(format!(
+                "The capacity given, {given}, is more than the {} has: {}.",
+                card.name,
+                card.capacity.high()
             ));
         }
         let is_toolkit_unknown = said.is_none() && target.cuda.is_some();
@@ -199,6 +208,33 @@ impl Tariff<'_, '_> {
         use Figure::{Capacity, Context, Cublas, Cusparse, StackByte, Step};
         let is_drivers = |figure: &Figure| matches!(figure, Capacity | Context | Step | Cublas | Cusparse | StackByte);
         self.used.work.is_empty() && self.used.figures.keys().all(is_drivers)
+    }
+
+    /// Why `plan` will not run, now that this tariff's library has refused it.
+    pub fn refusal(&self, plan: &FftPlan) -> String {
+        let is_read = self.read.is_some_and(|read| read.work_area(plan).is_some());
+        let version = if is_read { self.used.cufft } else { self.library.cufft };
+        let which = if version == self.used.cufft { "" } else { ", the nearest measured release," };
+        let accepting = self.node.libraries().find(|(_, library)| library.work_area(plan) != WorkArea::Refused);
+        let other = accepting.map(|(_, library)| format!(" cuFFT {} accepts it.", library.cufft)).unwrap_or_default();
+        format!(
+            "cuFFT {version}{which} refuses the plan {plan}.{other} Lengths whose prime factors are at most 127 avoid this."
+        )
+    }
+
+    /// A plan that this library was not measured on, and that a measured one refuses.
+    pub fn risk_of_refusal(&self) -> Option<String> {
+        let is_guessed =
+            |area: &WorkArea| matches!(area, WorkArea::Needs(quote) if quote.evidence != Evidence::Measured);
+        let mut guessed = self.used.work.iter().filter(|(_, area)| !self.is_own_library && is_guessed(area));
+        guessed.find_map(|(plan, _)| {
+            let (_, library) =
+                self.node.libraries().find(|(_, library)| library.work_area(plan) == WorkArea::Refused)?;
+            Some(format!(
+                "cuFFT {} refuses the plan {plan}, and yours has not been measured; `--probe` settles it.",
+                library.cufft
+            ))
+        })
     }
 
     /// What would settle a work area that has a range.

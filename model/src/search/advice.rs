@@ -8,7 +8,7 @@ use super::{
     grids::Shape,
     ladder::{Ladder, Use, steps},
 };
-use crate::{Bytes, Grid, Precision, workload::Change};
+use crate::{Bytes, Grid, Precision, fft::is_bluestein, workload::Change};
 
 /// A smaller saving is not worth a line.
 const WORTH_SAYING: Bytes = Bytes::mib(1);
@@ -111,6 +111,8 @@ impl Search {
         let options = |axis: usize| {
             let (length, posts) = (shape.cells[axis], shape.plan.workload.rules().fence_posts(axis));
             let unpadded = ((length + posts) / WARP * WARP).checked_sub(posts);
+            // A length with a large prime factor would slow the transform, and few GPU counts divide it.
+            let unpadded = unpadded.filter(|&cells| cells > 0 && !is_bluestein(cells));
             let friendly = steps.iter().flat_map(|&step| [ladder.below(length, step), ladder.above(length, step)]);
             let near = |option: &u64| option.abs_diff(length) * 100 <= length * NEARBY;
             friendly

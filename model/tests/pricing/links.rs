@@ -72,3 +72,13 @@ fn a_wrapped_link_opens_and_a_cut_one_is_named() {
     }
     assert!(Link::parse(&url.replace("#v1.", "#v2.")).unwrap_err().message.contains("upgrade"));
 }
+
+#[test]
+fn unsaying_the_senders_cuda_version_widens_the_range_again() {
+    let (senders, _) = catalog_with(|profile| profile.driver.context += Bytes::mib(2));
+    let plan = plan("1024^3", "transform='r2c'", "cuda=13.0");
+    let sent = gridroom_model::estimate(&plan, &senders, None).unwrap();
+    let (opened, _) = received(&Link::new(&plan, &sent).url(PAGE), &Catalog::bundled());
+    let unsaid = gridroom_model::estimate(&with(&opened.plan, "cuda="), &Catalog::bundled(), opened.readings.as_ref());
+    assert!(unsaid.unwrap().total.high() > sent.total.high() + Bytes::mib(16_000));
+}

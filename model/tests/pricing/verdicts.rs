@@ -73,3 +73,38 @@ fn ranks_that_share_a_card_each_pay_in_full() {
         ["gpus=4", "gpus=4 ranks_per_gpu=2"].map(|keys| estimate(&plan("512^3", "", keys)).total.expected());
     assert_eq!(shared, alone * 2);
 }
+
+#[test]
+fn a_capacity_belongs_to_the_card_that_it_was_given_for() {
+    let plan = plan("64^3", "", "card=a100-64gb capacity=63.4GiB");
+    assert!(with(&plan, "card=a100-64gb").target.capacity.is_some());
+    assert!(with(&plan, "card=a100-40gb").target.capacity.is_none());
+    let too_much = estimate(&with(&plan, "card=a100-40gb capacity=63.4GiB"));
+    assert!(too_much.warnings.iter().any(|warning| warning.contains("is more than the A100 40 GB has")));
+}
+
+#[test]
+fn what_a_measured_release_refuses_never_fits_under_an_unmeasured_one() {
+    let under =
+        |version| estimate(&plan("20000000x131", "transform='c2c' axes=1", &format!("precision=single {version}")));
+    assert_eq!(["cuda=12.1", "cuda=12.3"].map(|version| under(version).verdict), [Verdict::Fits, Verdict::Borderline]);
+    assert!(under("cuda=12.4").reason.unwrap().starts_with("cuFFT 11.3.3, the nearest measured release, refuses"));
+    assert!(under("").reason.unwrap().contains("cuFFT 11.0.2 accepts it"));
+}
+
+#[test]
+fn cufftmp_needs_a_point_for_each_rank_on_two_axes() {
+    assert_eq!(
+        estimate(&plan("512x4x512", "transform='r2c' library='cufftmp'", "gpus=8")).verdict,
+        Verdict::Unsupported
+    );
+}
+
+#[test]
+fn the_published_a100_run_of_1024_cubed_is_expected_where_it_was_seen() {
+    let total =
+        estimate(&plan("1024^3", "transform='r2c' library='cufftmp'", "array.u.count=0 card=a100-40gb cuda=12.8"))
+            .total;
+    let published = 28.3 + 0.42;
+    assert!((total.expected().in_gib() / published - 1.0).abs() < 0.02, "{}", total.expected());
+}

@@ -175,10 +175,11 @@ fn a_heap_left_by_tuning_counts_until_it_is_ruled_out() {
 fn known_defects_are_warned_of() {
     for (keys, words) in [
         ("grid=510x256x300 transform=r2c z_slab=false", "wrong result"),
-        ("grid=4194304x64", "may abort"),
+        ("grid=2097152x64", "may abort"),
         ("grid=5^3 gpus=7", "no points"),
         ("grid=1024^3 gpus=8 backend=mpi_dt", "32-bit offsets"),
     ] {
         assert_says(&job(&plan("dtfft", keys)).warnings, &[words]);
     }
+    assert_eq!(refusal(&plan("dtfft", "grid=4194304x64")), Some("axis_too_long"), "this one was seen to abort");
 }

@@ -16,6 +16,7 @@ use gridroom_model::{
 use super::{
     options::{Loaded, PlanArgs},
     print, print_json,
+    tiers::ProbeArgs,
 };
 
 #[derive(clap::Args)]
@@ -36,6 +37,8 @@ pub struct Args {
     /// Print the plan's estimate as Markdown instead
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
+    #[command(flatten)]
+    probe: ProbeArgs,
 }
 
 /// One of the answers, to be taken.
@@ -74,7 +77,8 @@ struct Answers {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let loaded = args.plan.load()?;
+    let mut loaded = args.plan.load()?;
+    args.probe.run(&mut loaded)?;
     let locks = locks(&args.lock, &loaded.plan)?;
     let mut search = start(&loaded, &loaded.plan)?;
     for choice in &args.apply {
@@ -91,6 +95,8 @@ pub fn run(args: &Args) -> Result<()> {
         let Proposal { plan, estimate } = &current;
         return print(&search::markdown(plan, estimate, &loaded.link(plan, estimate)));
     }
+    // A key set only to describe the run is no chore.
+    let steps = if args.apply.is_empty() && !args.json { Vec::new() } else { steps };
     let fewest = search.fewest_gpus();
     let (largest, advice, alternatives) = (search.largest_grid(locks), search.advice(&fewest), search.alternatives());
     let grid_limit = largest.as_ref().and_then(|largest| search.grid_limit(largest, locks));

@@ -105,6 +105,12 @@ impl Fft {
                     "cuFFTMp's memory has been measured only for slabs along the first axis.",
                 ));
             }
+            if grid.iter().take(2).any(|&length| length < run.gpus.into()) {
+                return Err(Refusal::new(
+                    "cufftmp_too_thin",
+                    "cuFFTMp needs at least one point for each rank along both of the first two axes.",
+                ));
+            }
             return transforms
                 .iter()
                 .map(|&transform| Ok(FftPlan::Cufftmp(shape(grid, 1, transform)?, run.gpus)))

@@ -13,8 +13,10 @@ use crate::{
 };
 
 const INTEGER_LIMIT: u64 = 1 << 31;
-/// The longest axis that has been seen to run. Four times as long aborts.
+/// The longest axis that has been seen to run.
 const LONGEST_TRIED_AXIS: u64 = 1 << 20;
+/// The shortest that has been seen to abort.
+const ABORTING_AXIS: u64 = 1 << 22;
 /// The most that an allocator of NCCL's or NVSHMEM's is taken to round by.
 const LARGE_STEP: Bytes = Bytes::mib(512);
 /// The most that a communicator is taken to hold.
@@ -38,6 +40,11 @@ struct Planner<'a> {
 
 pub(super) fn job(settings: &Settings, run: &Run) -> Result<Job, Refusal> {
     let mut layout = Layout::new(settings, run.gpus.into())?;
+    if let Some(length) = layout.n.iter().find(|&&length| length >= ABORTING_AXIS) {
+        let reason =
+            format!("An axis has {length} points, and from {ABORTING_AXIS} on dtFFT aborts in its packing kernel.");
+        return Err(Refusal::new("axis_too_long", reason));
+    }
     let envelope = |ranks: &[Rank]| ranks[1..].iter().copied().fold(ranks[0], Rank::envelope);
     let mut ranks = Rank::all(settings, &layout);
     let mut least_pencil = None;
