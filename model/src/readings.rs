@@ -196,7 +196,7 @@ pub struct LibraryReadings {
     pub work: Vec<(FftPlan, WorkArea)>,
     /// Whether they come from a bundled profile, which every receiver of a link has too.
     #[serde(skip)]
-    pub(crate) is_bundled: bool,
+    pub is_bundled: bool,
 }
 
 impl LibraryReadings {
