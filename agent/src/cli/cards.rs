@@ -11,6 +11,9 @@ use serde::Serialize;
 
 use super::{estimate::range, print, print_json, table::table};
 
+/// The version of the JSON.
+const VERSION: u64 = 1;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Print a JSON list
@@ -20,6 +23,7 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Row<'a> {
+    version: u64,
     id: &'a str,
     name: &'a str,
     compute_capability: Option<ComputeCapability>,
@@ -35,6 +39,7 @@ fn row<'a>(card: &'a Card, catalog: &'a Catalog) -> Row<'a> {
     cufft.sort_unstable();
     cufft.dedup();
     Row {
+        version: VERSION,
         id: &card.id,
         name: &card.name,
         compute_capability: match card.architecture {

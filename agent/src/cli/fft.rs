@@ -18,6 +18,9 @@ use super::{
     table::table,
 };
 
+/// The version of the JSON.
+const VERSION: u64 = 1;
+
 const LIST_BYTES: Limit = Limit { name: "the list's size in bytes", most: 1 << 28 };
 
 #[derive(clap::Args)]
@@ -44,6 +47,7 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Answer {
+    version: u64,
     #[serde(flatten)]
     shape: Shape,
     work: Bytes,
@@ -60,6 +64,7 @@ impl Answer {
             WorkArea::Refused => (Span::default(), Evidence::Predicted),
         };
         Self {
+            version: VERSION,
             shape,
             work: span.expected(),
             low: span.low(),

@@ -5,6 +5,7 @@ mod admin_token;
 mod agent;
 mod calibrate;
 mod cards;
+mod completions;
 mod devices;
 mod estimate;
 mod fft;
@@ -62,6 +63,8 @@ enum Command {
     Token(admin_token::Args),
     /// Look after the hub on this machine: list, retract, back up and export its profiles
     Admin(admin::Args),
+    /// Print a script that completes commands and options in a shell
+    Completions(completions::Args),
 }
 
 /// How a command ends.
@@ -99,6 +102,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Serve(args) => serve::run(args),
         Command::Token(args) => admin_token::run(&args),
         Command::Admin(args) => admin::run(&args),
+        Command::Completions(args) => completions::run(&args),
     }?;
     Ok(Status::Done)
 }

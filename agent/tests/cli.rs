@@ -1,0 +1,311 @@
+//! The real binary as a shell or a script meets it: statuses, streams, and input that is wrong.
+
+#![allow(clippy::unwrap_used)]
+
+use std::{fs, io, process::Command};
+
+use gridroom_model::{Catalog, limits};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// Three arrays of 1 GiB and a transform.
+const PLAN: &str = "workload = 'custom'\ngrid = [512, 512, 512]\n[[array]]\nname = 'u'\ncount = 3\n[[fft]]\n";
+
+/// A working folder that holds [`PLAN`] as `plan.toml`, on a machine that shows no GPU.
+struct Shell(TempDir);
+
+#[derive(Debug, PartialEq)]
+struct Outcome {
+    status: Option<i32>,
+    out: String,
+    err: String,
+}
+
+impl Shell {
+    fn new() -> Self {
+        let shell = Self(tempfile::tempdir().unwrap());
+        shell.write("plan.toml", PLAN);
+        shell
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.0.path().join(name), contents).unwrap();
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gridroom"));
+        command.current_dir(&self.0).args(line.split_whitespace());
+        command.env_clear().env("HOME", self.0.path()).env("CUDA_VISIBLE_DEVICES", "");
+        command
+    }
+
+    fn run(&self, line: &str) -> Outcome {
+        finish(&mut self.command(line))
+    }
+}
+
+fn finish(command: &mut Command) -> Outcome {
+    let output = command.output().unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Outcome { status: output.status.code(), out, err }
+}
+
+impl Outcome {
+    #[track_caller]
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("{self:?}"))
+    }
+
+    #[track_caller]
+    fn is_refusal(&self, cause: &str) {
+        assert!(self.status == Some(3) && self.out.is_empty() && self.err.contains(cause), "{cause}: {self:?}");
+    }
+}
+
+#[test]
+fn the_status_is_the_verdict() {
+    let shell = Shell::new();
+    for (options, status, verdict) in [
+        ("", 0, "fits"),
+        ("--margin 99", 1, "borderline"),
+        ("--capacity 2GiB", 2, "does-not-fit"),
+        ("--card mi250x", 2, "unsupported"),
+    ] {
+        let outcome = shell.run(&format!("estimate plan.toml --json {options}"));
+        assert_eq!((outcome.status, &outcome.json()["verdict"]), (Some(status), &json!(verdict)));
+        let text = shell.run(&format!("estimate plan.toml {options}"));
+        assert_eq!((text.status, text.err.as_str()), (Some(status), ""));
+    }
+}
+
+#[test]
+fn bad_usage_is_3_and_never_the_2_of_a_run_that_does_not_fit() {
+    let shell = Shell::new();
+    for (line, cause) in [
+        ("", "Usage"),
+        ("estimat plan.toml", "'estimate'"),
+        ("estimate", "FILE|LINK"),
+        ("estimate plan.toml --gpu 2", "--gpus"),
+        ("estimate plan.toml --gpus two", "two"),
+        ("estimate plan.toml --gpus 0", "at least 1"),
+        ("estimate plan.toml --margin 100", "percentage"),
+        ("estimate plan.toml --capacity 80", "give a unit"),
+        ("estimate plan.toml --static --build", "cannot be used with"),
+        ("estimate missing.toml", "cannot read missing.toml"),
+        ("estimate .", "cannot read ."),
+        ("estimate -", "empty"),
+        ("fft 512", "--type"),
+        ("fft 512 --type D2Z --batch 0", "at least 1"),
+        ("completions csh", "bash"),
+    ] {
+        shell.run(line).is_refusal(cause);
+    }
+}
+
+#[test]
+fn a_near_miss_is_named() {
+    let shell = Shell::new();
+    shell.run("estimate plan.toml --card h100-80g").is_refusal("did you mean `h100-80gb`?");
+    shell.run("fft 512 --type D2Z --card a100-40g").is_refusal("did you mean `a100-40gb`?");
+    shell.run("estimate plan.toml --set ncl=false").is_refusal("did you mean `nccl`?");
+    shell.run("estimate plan.toml --precision singel").is_refusal("did you mean `single`?");
+    shell.write("slip.toml", PLAN.replace("count", "cuont"));
+    shell.run("estimate slip.toml").is_refusal("line 5: array.0.cuont: unknown key `cuont`; did you mean `count`?");
+}
+
+#[test]
+fn the_version_and_the_help_are_answers() {
+    let shell = Shell::new();
+    let out = format!("gridroom {}\n", env!("CARGO_PKG_VERSION"));
+    assert_eq!(shell.run("--version"), Outcome { status: Some(0), out, err: String::new() });
+    let help = shell.run("--help");
+    assert!(help.status == Some(0) && help.out.contains("Exit status"), "{help:?}");
+}
+
+#[test]
+fn completions_hold_the_commands_that_the_help_shows() {
+    let shell = Shell::new();
+    for name in ["bash", "zsh", "fish"] {
+        let Outcome { status, out, err } = shell.run(&format!("completions {name}"));
+        assert!(status == Some(0) && out.contains("calibrate") && out.contains("capacity"), "{name}: {err}");
+    }
+    shell.write("script", shell.run("completions bash").out);
+    let ask =
+        ". ./script; COMP_WORDS=(gridroom ''); COMP_CWORD=1; _gridroom gridroom '' gridroom; echo ${COMPREPLY[@]}";
+    let offered = finish(Command::new("bash").current_dir(&shell.0).args(["-c", ask]));
+    assert!(offered.out.contains(" estimate ") && !offered.out.contains("worker"), "{offered:?}");
+}
+
+#[test]
+fn colour_is_left_out_of_a_pipe_and_under_no_color() {
+    let shell = Shell::new();
+    let is_coloured = |variables: &[&str]| {
+        let variables = variables.iter().map(|name| (name, "1"));
+        finish(shell.command("estimate plan.toml").envs(variables)).out.contains('\x1b')
+    };
+    assert!(!is_coloured(&[]));
+    assert!(is_coloured(&["CLICOLOR_FORCE"]));
+    assert!(!is_coloured(&["CLICOLOR_FORCE", "NO_COLOR"]));
+}
+
+#[test]
+fn a_closed_pipe_changes_no_status() {
+    let shell = Shell::new();
+    let closed = || io::pipe().unwrap().1;
+    for (line, status) in [
+        ("estimate plan.toml", 0),
+        ("estimate plan.toml --json --capacity 2GiB", 2),
+        ("fit plan.toml", 0),
+        ("fft 512^3 --type D2Z", 0),
+        ("cards", 0),
+        ("completions bash", 0),
+        ("--help", 0),
+    ] {
+        let outcome = finish(shell.command(line).stdout(closed()));
+        assert_eq!((outcome.status, outcome.err.as_str()), (Some(status), ""), "{line}");
+    }
+    assert_eq!(finish(shell.command("estimate missing.toml").stderr(closed())).status, Some(3));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_a_failure() {
+    let full = fs::File::options().write(true).open("/dev/full").unwrap();
+    let outcome = finish(Shell::new().command("estimate plan.toml --json").stdout(full));
+    assert!(outcome.status == Some(4) && outcome.err.contains("No space"), "{outcome:?}");
+}
+
+#[test]
+fn cards_have_the_capacity_that_cuda_sees() {
+    let shell = Shell::new();
+    let (table, cards) = (shell.run("cards").out, shell.run("cards --json").json());
+    for id in ["h100-80gb", "h200", "a100-40gb", "a100-64gb"] {
+        let card = cards.as_array().unwrap().iter().find(|card| card["id"] == id).unwrap();
+        let estimate = shell.run(&format!("estimate plan.toml --json --card {id}")).json();
+        assert_eq!(card["capacity"], estimate["capacity"], "{id}");
+    }
+    let row = |id| table.lines().find(|line| line.trim_start().starts_with(id)).unwrap();
+    assert!(row("h200").contains("139.80 GiB") && row("h200").contains("measured"), "{table}");
+    assert!(row("mi250x").contains("borrowed"), "{table}");
+}
+
+#[test]
+fn fft_takes_a_grid_as_people_type_it() {
+    let shell = Shell::new();
+    let answer = |grid| finish(shell.command("fft --type D2Z --cufft 12.0.0 --json").arg(grid)).json();
+    let plain = answer("1023x1023x1023");
+    assert_eq!((&plain["version"], &plain["refused"]), (&json!(1), &json!(false)));
+    assert!(plain["work"].as_u64() > Some(1023 * 1023 * 512 * 16), "an odd length needs over a spectrum: {plain}");
+    for grid in ["1023,1023,1023", "1023^3", "1023³", "1023 × 1023 × 1023", "1023 1023 1023"] {
+        assert_eq!(answer(grid), plain, "{grid}");
+    }
+    assert!(shell.run("fft 1023^3 --type d2z").out.contains("1023x1023x1023"));
+    shell.run("fft 512x --type D2Z").is_refusal("not a grid");
+}
+
+#[test]
+fn fft_reads_a_list_as_windows_saves_it() {
+    let shell = Shell::new();
+    let list = "{\"n\":[512,512],\"batch\":64,\"type\":\"D2Z\",\"note\":\"é\"}\n\n{\"n\":[100003],\"type\":\"C2C\"}";
+    shell.write("list", format!("\u{feff}{}", list.replace('\n', " \r\n")));
+    let one_by_one = ["512x512 --batch 64 --type D2Z", "100003 --type C2C"];
+    let one_by_one = one_by_one.map(|plan| shell.run(&format!("fft {plan} --json")).json().to_string());
+    let listed = shell.run("fft --list list --json");
+    let lines = listed.out.lines().map(|line| serde_json::from_str::<Value>(line).unwrap().to_string());
+    assert_eq!(lines.collect::<Vec<_>>(), one_by_one, "{}", listed.err);
+
+    for bad in ["{\"n\":[0],\"type\":\"D2Z\"}", "{\"n\":[8],\"type\":\"D2D\"}", "512x512"] {
+        shell.write("list", format!("{list}\r\n{bad}\r\n"));
+        shell.run("fft --list list --json").is_refusal("list: line 4: ");
+    }
+}
+
+#[test]
+fn what_needs_a_gpu_fails_in_one_line_without_one() {
+    let shell = Shell::new();
+    for line in ["calibrate", "calibrate --out profile.json", "estimate plan.toml --build"] {
+        let Outcome { status, out, err } = shell.run(line);
+        assert_eq!((status, out.as_str(), err.lines().count()), (Some(4), "", 1), "{line}: {err}");
+    }
+    assert_eq!(fs::read_dir(&shell.0).unwrap().count(), 1, "nothing is left beside the plan");
+}
+
+#[test]
+fn a_probe_without_a_gpu_leaves_the_prediction() {
+    let shell = Shell::new();
+    let probed = shell.run("estimate plan.toml --json --probe");
+    let mut json = probed.json();
+    let warning = json["warnings"].as_array_mut().unwrap().pop().unwrap();
+    assert!(warning.as_str().unwrap().contains("the prediction stands"), "{warning}");
+    assert_eq!((probed.status, json), (Some(0), shell.run("estimate plan.toml --json").json()));
+}
+
+#[test]
+fn a_printed_link_gives_the_same_estimate() {
+    let shell = Shell::new();
+    let options = "--card h200 --gpus 2 --margin 10 --set title=Größe";
+    let printed = shell.run(&format!("estimate plan.toml {options}")).out;
+    let link = printed.lines().find_map(|line| line.strip_prefix("Link: ")).unwrap();
+    let mut sent = shell.run(&format!("estimate plan.toml --json {options}")).json();
+    sent["link"].take();
+    let (start, end) = link.split_at(76);
+    shell.write("mail.txt", format!("\u{feff}<{start}\r\n{end}>\r\n"));
+    let fragment = link.split_once('#').unwrap().1;
+    shell.write("notepad.txt", format!("\u{feff}{fragment}\r\n"));
+    for source in [link, fragment, "mail.txt", "notepad.txt"] {
+        let mut received = shell.run(&format!("estimate {source} --json")).json();
+        received["link"].take();
+        assert_eq!(received, sent, "{source}");
+    }
+}
+
+#[test]
+fn a_link_that_is_cut_short_or_newer_is_refused() {
+    let shell = Shell::new();
+    let sent = shell.run("estimate plan.toml --json").json();
+    let link = sent["link"].as_str().unwrap();
+    for kept in [link.len() - 1, link.len() / 2, 40] {
+        shell.run(&format!("estimate {}", &link[..kept])).is_refusal("cut short");
+    }
+    shell.run(&format!("estimate {}", link.split_once('#').unwrap().0)).is_refusal("holds no plan");
+    shell.run(&format!("estimate {}", link.replace("#v1.", "#v2."))).is_refusal("upgrade gridroom");
+}
+
+#[test]
+fn a_profile_is_used_unless_it_is_newer_or_damaged() {
+    let shell = Shell::new();
+    let catalog = Catalog::bundled();
+    let (_, file) = catalog.profiles().find(|(card, _)| card.id == "h200").unwrap();
+    let with = |profile: String| {
+        shell.write("node.json", profile);
+        shell.run("estimate plan.toml --profile node.json --json")
+    };
+    let pretty = serde_json::to_string_pretty(file).unwrap().replace('\n', "\r\n");
+    assert_eq!(with(format!("\u{feff}{pretty}")).json()["basis"]["profile"], json!(file.id()));
+    with(json!({ "version": 2, "facts": [] }).to_string()).is_refusal("upgrade gridroom");
+    with(file.to_json().replace("NVIDIA", "Nvidia")).is_refusal("edited or damaged");
+    with(file.to_json()[..1000].to_owned()).is_refusal("node.json: this is not a usable gridroom profile");
+    shell.write("newer.toml", format!("version = 2\n{PLAN}"));
+    shell.run("estimate newer.toml").is_refusal("upgrade gridroom");
+}
+
+#[test]
+fn input_beyond_a_limit_is_refused_by_that_limit() {
+    let shell = Shell::new();
+    let padded = |size: u64| format!("{PLAN}#{}", "-".repeat(size as usize - PLAN.len() - 1));
+    shell.write("large", padded(limits::INPUT_BYTES.most));
+    assert_eq!(shell.run("estimate large").status, Some(0));
+    shell.write("large", padded(limits::INPUT_BYTES.most.max(limits::PROFILE_BYTES.most) + 1));
+    let long_link = format!("estimate https://example.org/#v1.{}", "A".repeat(limits::LINK_CHARACTERS.most as usize));
+    for (line, limit) in [
+        ("estimate large", limits::INPUT_BYTES),
+        ("estimate /dev/zero", limits::INPUT_BYTES),
+        ("estimate plan.toml --profile large", limits::PROFILE_BYTES),
+        (&long_link, limits::LINK_CHARACTERS),
+        ("estimate plan.toml --gpus 2000000", limits::GPUS),
+        ("estimate plan.toml --set grid=99999999999x2", limits::AXIS_LENGTH),
+        ("fft 1000000^3 --type Z2Z", limits::POINTS),
+    ] {
+        shell.run(line).is_refusal(&format!("limit of {}", limit.most));
+    }
+}
