@@ -59,7 +59,7 @@ impl Link {
 
     /// Whether `text` is meant as a link, sound or not, rather than as a file's name or contents.
     pub fn is_meant(text: &str) -> bool {
-        let text = text.trim_start().trim_start_matches('<');
+        let text = text.trim_start_matches('\u{feff}').trim_start().trim_start_matches('<');
         ["http://", "https://", "file://"].iter().any(|scheme| text.starts_with(scheme))
             || !text.trim_end().contains('\n') && version_and_body(text).is_some_and(|(_, body)| body.starts_with("eN"))
     }
@@ -70,14 +70,14 @@ impl Link {
     /// If it is cut short, damaged, too long, or from a newer gridroom.
     pub fn parse(text: &str) -> Result<Self, InputError> {
         limits::LINK_CHARACTERS.check(text.len() as u64)?;
-        let (version, body) = version_and_body(text)
+        let text: String = text.split_whitespace().collect();
+        let (version, body) = version_and_body(&text)
             .ok_or_else(|| InputError::new("this link holds no plan; the part from `#v1.` on is missing"))?;
         if version != VERSION {
             let message =
                 format!("this link has format {version} and this gridroom reads format {VERSION}; upgrade gridroom");
             return Err(InputError::new(message));
         }
-        let body: String = body.split_whitespace().collect();
         let json = URL_SAFE_NO_PAD
             .decode(body.trim_end_matches(['.', ',', ')', '>']))
             .ok()
@@ -110,7 +110,7 @@ impl Link {
 }
 
 fn version_and_body(text: &str) -> Option<(u64, &str)> {
-    let fragment = text.rsplit('#').next()?.trim();
+    let fragment = text.rsplit(['#', '\u{feff}']).next()?.trim();
     let (version, body) = fragment.strip_prefix('v')?.split_once('.')?;
     Some((version.parse().ok()?, body))
 }

@@ -117,8 +117,12 @@ impl<'a> Node<'a> {
             ));
         }
         let is_toolkit_unknown = said.is_none() && target.cuda.is_some();
-        let is_read =
-            readings.is_some_and(|readings| readings.libraries.iter().any(|library| Some(library.cufft) == said));
+        // A link also carries figures for a release that its sender had no table for, and those are bounded.
+        let is_read = readings.is_some_and(|readings| {
+            let library = readings.libraries.iter().find(|library| Some(library.cufft) == said);
+            let first_plan = library.and_then(|library| library.figures.get(&Figure::FirstPlan));
+            readings.probed && library.is_some() || first_plan.is_some_and(|quote| quote.evidence != Evidence::Bounded)
+        });
         if is_toolkit_unknown || said.is_some_and(|version| !catalog.has_cufft(version) && !is_read) {
             notes.push("This CUDA version's cuFFT has no table, so FFT ranges cover every measured release.".into());
         }
