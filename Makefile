@@ -2,13 +2,26 @@
 
 # Begins a command line that builds the page.
 WITH_PAGE = GRIDROOM_WASM_TOOLCHAIN=$$(scripts/wasm-toolchain) && export GRIDROOM_WASM_TOOLCHAIN &&
-NATIVE = --locked --workspace --exclude gridroom-web
+NATIVE = --locked --workspace --exclude gridroom-web --features gridroom-model/schema
 
 .PHONY: run test lint browser
 
 # Serves the planner on loopback, and prints its address.
 run:
 	@$(WITH_PAGE) cargo run --locked --package gridroom -- serve $(ARGS)
+
+# Writes docs/schemas/ from the types.
+.PHONY: schemas
+schemas:
+	GRIDROOM_WRITE_SCHEMAS=1 cargo test --locked --package gridroom-model --features schema --test formats published
+
+# Fuzzes each reader for so long.
+FUZZ_SECONDS = 60
+.PHONY: fuzz
+fuzz:
+	@scripts/need c++ g++
+	@cargo fuzz --version >/dev/null 2>&1 || { echo 'Run `cargo install cargo-fuzz` first.' >&2; exit 1; }
+	scripts/fuzz $(FUZZ_SECONDS)
 
 # Runs every test. No GPU is needed.
 test: browser

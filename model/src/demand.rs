@@ -48,6 +48,7 @@ pub struct Demand {
 
 /// How the grid is divided, in the workload's own axis order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Layout {
     /// Ranks along each axis.
     pub process_grid: Vec<u64>,

@@ -11,6 +11,7 @@ pub const VERSION: u64 = 1;
 
 /// Whether a run fits, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// Even the top of the range leaves the margin free.
@@ -78,6 +79,7 @@ pub struct Estimate {
 
 /// One term of an estimate.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Line {
     /// A name for scripts.
     pub id: Cow<'static, str>,
@@ -130,6 +132,7 @@ impl Doubt {
 
 /// Which card was planned, and with whose figures.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Basis {
     /// The card's id.
     pub card: String,
@@ -148,25 +151,43 @@ pub struct Basis {
 
 /// An estimate as `--json` prints it.
 #[derive(Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Report<'a> {
+    /// The version of this JSON.
     version: u64,
+    /// The answer.
     verdict: Verdict,
+    /// Why it is unsupported, or why a run that would start does not count as fitting.
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
+    /// The expected peak on the fullest card. Zero where the run is unsupported.
     bytes: Bytes,
+    /// The least that the peak can be.
     low: Bytes,
+    /// The most that it can be.
     high: Bytes,
+    /// The memory that CUDA sees, or the least that it can be for a card with no profile.
     capacity: Bytes,
+    /// The most that it can be.
     capacity_high: Bytes,
+    /// The capacity less the margin.
     budget: Bytes,
+    /// The weakest evidence among the lines.
     evidence: Evidence,
+    /// The dearest rank's share of the grid.
     layout: &'a Layout,
+    /// What makes up the peak.
     lines: &'a [Line],
+    /// What may go wrong.
     warnings: &'a [String],
+    /// What else is worth knowing.
     notes: &'a [String],
+    /// The one answer or measurement that would narrow the range most.
     #[serde(skip_serializing_if = "Option::is_none")]
     narrow: Option<String>,
+    /// Where the figures came from.
     basis: &'a Basis,
+    /// The address of this plan on the page.
     link: &'a str,
 }
 

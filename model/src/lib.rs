@@ -43,6 +43,8 @@ pub mod plan;
 mod pricing;
 pub mod profile;
 pub mod readings;
+#[cfg(feature = "schema")]
+pub mod schema;
 pub mod search;
 pub mod submit;
 pub mod units;

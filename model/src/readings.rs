@@ -8,6 +8,7 @@ use crate::{InputError, Plan, Span, estimate::Basis, fft::FftPlan, version::Cuff
 
 /// How a figure is known, from strongest to weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Evidence {
     /// It follows from the code's own allocation rule.

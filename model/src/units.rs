@@ -11,6 +11,7 @@ use crate::InputError;
 /// Arithmetic never wraps: a result too large for 64 bits becomes [`Bytes::OVERFLOW`], which no
 /// card holds, and a difference below zero is zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct Bytes(u64);
 
@@ -151,6 +152,7 @@ impl FromStr for Bytes {
 
 /// An expected size inside a range. Always `low <= expected <= high`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "[Bytes; 3]", into = "[Bytes; 3]")]
 pub struct Span {
     low: Bytes,

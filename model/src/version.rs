@@ -33,6 +33,7 @@ fn numbers(text: &str) -> Vec<u16> {
 
 /// A cuFFT release, such as 12.0.0. It differs from the CUDA toolkit's number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
 pub struct CufftVersion(pub u16, pub u16, pub u16);
 
@@ -107,6 +108,7 @@ impl FromStr for CudaVersion {
 
 /// A GPU architecture, such as 9.0 for the H100 and H200.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
 pub struct ComputeCapability(pub u16, pub u16);
 

@@ -17,6 +17,7 @@ macro_rules! traits {
     ($($(#[$doc:meta])* $name:ident),* $(,)?) => {
         /// Something true or false of a shape. "Heavy" is a Bluestein length too long for the chip.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
         #[serde(rename_all = "snake_case")]
         pub(super) enum Trait { $($(#[$doc])* $name),* }
 

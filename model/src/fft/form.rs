@@ -72,6 +72,7 @@ impl Sum {
 
 /// What cuFFT does with a family of shapes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
 pub(super) enum Form {
     /// It needs the larger of two sums: for the last axis and for the others, which run in turn.

@@ -7,6 +7,7 @@ use crate::Precision;
 
 /// What is known of lengths in one precision.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Lengths {
     /// Bluestein lengths from here on convolve in the work area. Shorter ones do it on the chip.
@@ -78,6 +79,7 @@ pub(super) fn complex_length(real: u64) -> u64 {
 
 /// [`Lengths`] in both precisions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Axes {
     pub effort: Effort,
@@ -103,6 +105,7 @@ impl Axes {
 
 /// How much of a library a calibration learns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Effort {
     /// Every length.
@@ -122,9 +125,11 @@ impl Effort {
 
 /// A set of lengths. One that is not in it counts as dear, which can only raise an estimate.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Cheap {
     #[serde(rename = "gaps", with = "gaps")]
+    #[cfg_attr(feature = "schema", schemars(with = "Vec<u32>"))]
     pub lengths: Vec<u64>,
     /// Lengths that are cheap only from this many lines on; with fewer, the card would be half idle.
     pub fewest_lines: Vec<(u64, u64)>,

@@ -18,6 +18,7 @@ pub(super) const CLOSE_ENOUGH: Bytes = Bytes::mib(2);
 
 /// Predicts the work area of any plan.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct FftTable {
     pub(super) axes: Axes,
@@ -26,6 +27,7 @@ pub struct FftTable {
 
 /// From a shape's traits to its rule.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Tree {
     /// With the trait, and without.
@@ -34,6 +36,7 @@ pub(super) enum Tree {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Rule {
     pub form: Form,

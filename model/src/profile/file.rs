@@ -16,6 +16,7 @@ pub const VERSION: u64 = 1;
 
 /// A profile's name: the first 128 bits of the SHA-256 of its facts, as JSON with sorted keys.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
 pub struct ProfileId(String);
 
@@ -46,6 +47,7 @@ impl FromStr for ProfileId {
 
 /// Where, when and how well a profile was measured. It is no part of the profile's name.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Record {
     /// The node's host name.
     pub node: String,
@@ -69,6 +71,7 @@ pub struct Record {
 
 /// How a table did on plans that it did not learn from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Score {
     /// The library.
     pub cufft: CufftVersion,
@@ -96,6 +99,7 @@ impl fmt::Display for Score {
 
 /// A profile with its name and record. One that exists has been validated.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "Unchecked")]
 pub struct ProfileFile {
     version: u64,
@@ -105,6 +109,7 @@ pub struct ProfileFile {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 struct Unchecked {
     version: u64,
     id: ProfileId,

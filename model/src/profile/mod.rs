@@ -14,6 +14,7 @@ pub use file::{ProfileFile, ProfileId, Record, Score, VERSION};
 
 /// The measured facts. Identical nodes give identical ones.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Profile {
     /// The card.
@@ -26,6 +27,7 @@ pub struct Profile {
 
 /// A card as CUDA describes it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Device {
     /// The driver's name for it.
@@ -38,6 +40,7 @@ pub struct Device {
 
 /// What the driver and the small libraries take.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Driver {
     /// A fresh context.
@@ -56,6 +59,7 @@ pub struct Driver {
 
 /// One cuFFT release, and the cuFFTMp beside it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Library {
     /// The release.
@@ -76,6 +80,7 @@ pub struct Library {
 
 /// What the agent found of cuFFTMp.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Cufftmp {
     /// The library was not found.
@@ -88,6 +93,7 @@ pub enum Cufftmp {
 
 /// What cuFFTMp, NVSHMEM and NCCL take.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct CufftmpCosts {
     /// cuFFTMp's release.

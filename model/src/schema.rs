@@ -1,0 +1,91 @@
+//! JSON Schemas of the plan, the profile and the estimate.
+//!
+//! They give the keys and their types. What ties keys together, such as a profile's id or the number
+//! of axes that a code takes, is for the readers to check.
+
+use schemars::{JsonSchema, generate::SchemaSettings};
+use serde_json::{Map, Value, json};
+
+use crate::{
+    ProfileFile,
+    estimate::Report,
+    limits,
+    plan::{
+        Run, Target,
+        form::{Field, Kind},
+    },
+    workload::Workload,
+};
+
+/// A plan file, from the same forms that the page draws and the reader checks keys against.
+pub fn plan() -> Value {
+    let branches = Workload::NAMES.iter().filter_map(|name| {
+        let own = keys(Workload::form_of(name).ok()?);
+        Some(json!({ "if": { "properties": { "workload": { "const": name } } }, "then": { "properties": own } }))
+    });
+    let mut shared = keys(Run::FORM.iter().chain(Target::FORM));
+    shared.insert("version".into(), version(crate::plan::VERSION));
+    shared.insert("workload".into(), json!({ "description": "The code to plan for.", "enum": Workload::NAMES }));
+    json!({
+        "$schema": SchemaSettings::draft2020_12().meta_schema,
+        "title": "gridroom plan",
+        "type": "object",
+        "required": ["workload", "grid"],
+        "properties": shared,
+        "allOf": branches.collect::<Vec<_>>(),
+        "unevaluatedProperties": false,
+    })
+}
+
+/// A profile file.
+pub fn profile() -> Value {
+    written::<ProfileFile>("gridroom profile", crate::profile::VERSION)
+}
+
+/// What `gridroom estimate --json` prints. It allows further keys, such as `replay`.
+pub fn estimate() -> Value {
+    written::<Report>("gridroom estimate", crate::estimate::VERSION)
+}
+
+fn written<T: JsonSchema>(title: &str, format: u64) -> Value {
+    let generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
+    let mut schema = generator.into_root_schema_for::<T>().to_value();
+    schema["title"] = title.into();
+    schema["properties"]["version"] = version(format);
+    schema
+}
+
+fn version(format: u64) -> Value {
+    json!({ "description": "The version of this format.", "const": format })
+}
+
+fn keys<'a>(fields: impl IntoIterator<Item = &'a Field>) -> Map<String, Value> {
+    let key = |field: &Field| {
+        let mut schema = value(field.kind);
+        (schema["title"], schema["description"]) = (field.label.into(), field.help.into());
+        (field.key.to_owned(), schema)
+    };
+    fields.into_iter().map(key).collect()
+}
+
+fn value(kind: Kind) -> Value {
+    match kind {
+        Kind::Grid => json!({
+            "type": ["array", "string"],
+            "items": { "type": "integer", "minimum": 1, "maximum": limits::AXIS_LENGTH.most },
+        }),
+        Kind::Integer => json!({ "type": "integer" }),
+        Kind::Integers => json!({ "type": "array", "items": value(Kind::Integer) }),
+        Kind::Number => json!({ "type": "number" }),
+        Kind::Flag => json!({ "type": "boolean" }),
+        // The reader takes `cuda = 12.8` without quotes.
+        Kind::Text => json!({ "type": ["string", "number"] }),
+        Kind::Choice(words) => json!({ "enum": words }),
+        Kind::Choices(words) => json!({ "type": "array", "items": value(Kind::Choice(words)) }),
+        Kind::Entries(fields) => json!({
+            "type": "array",
+            "maxItems": limits::ENTRIES.most,
+            "items": { "type": "object", "properties": keys(fields), "additionalProperties": false },
+        }),
+    }
+}

@@ -1,0 +1,80 @@
+//! Every later release must read what the first one wrote, and write what its scripts read.
+
+use gridroom_model::{Catalog, Link, Plan, ProfileFile, estimate, input, workload::Workload};
+use serde_json::{Value, json};
+
+use crate::{frozen, report};
+
+fn plans() -> Vec<Plan> {
+    frozen(".toml").iter().map(|text| input::read(text).unwrap().plan).collect()
+}
+
+#[test]
+fn plans_are_read_with_every_key() {
+    for (text, plan) in frozen(".toml").iter().zip(plans()) {
+        let mut written: Value = toml::from_str(text).unwrap();
+        written.as_object_mut().unwrap().remove("version");
+        assert_eq!(json!(plan), written);
+    }
+    let is_frozen = |name: &&str| plans().iter().any(|plan| plan.workload.name() == *name);
+    assert!(Workload::NAMES.iter().all(is_frozen), "a new workload needs a sample");
+}
+
+#[test]
+fn a_profile_keeps_its_id_and_prices_plans() {
+    let text = &frozen("profile.json")[0];
+    let file = ProfileFile::from_json(text).unwrap();
+    assert_eq!(json!(file), serde_json::from_str::<Value>(text).unwrap());
+    let mut catalog = Catalog::bundled();
+    catalog.add(file.clone());
+    for plan in plans() {
+        let plan = plan.with([("card", "h200"), ("capacity", ""), ("profile", &file.id().to_string())]).unwrap();
+        let estimate = estimate(&plan, &catalog, None).unwrap();
+        assert_eq!((&estimate.basis.profile, estimate.capacity), (file.id(), file.profile().device.capacity.into()));
+    }
+}
+
+/// There is a link to each plan, and last one from a profile that no release has.
+#[test]
+fn links_give_their_plans_and_the_senders_total_or_a_correction() {
+    let links: Vec<_> = frozen("links.txt")[0].lines().map(|text| Link::parse(text).unwrap()).collect();
+    assert_eq!(Vec::from_iter(links.iter().map(|link| link.plan.clone()))[..links.len() - 1], plans());
+    let open = |link: Link| {
+        let (total, opened) = (link.total, link.open(&Catalog::bundled()).unwrap());
+        let estimate = estimate(&opened.plan, &Catalog::bundled(), opened.readings.as_ref()).unwrap();
+        assert_eq!(opened.correction.is_none(), estimate.total.expected() == total);
+        estimate
+    };
+    let last = links.into_iter().map(open).collect::<Vec<_>>().pop().unwrap();
+    assert_eq!(last.line("context").unwrap().bytes.get(), 600 << 20, "the context that the link carries");
+}
+
+/// Whether `new` has each key of `old`, with its type.
+fn has_shape(new: &Value, old: &Value) -> bool {
+    match (new, old) {
+        (Value::Object(new), Value::Object(old)) => {
+            old.iter().all(|(key, old)| new.get(key).is_some_and(|new| has_shape(new, old)))
+        }
+        (Value::Array(new), Value::Array(old)) => new.iter().zip(old).all(|(new, old)| has_shape(new, old)),
+        (Value::Number(new), Value::Number(old)) => new.is_u64() == old.is_u64(),
+        _ => std::mem::discriminant(new) == std::mem::discriminant(old),
+    }
+}
+
+#[test]
+fn an_estimate_keeps_its_keys_their_types_and_its_lines_ids() {
+    let ids =
+        |report: &Value| Vec::from_iter(report["lines"].as_array().unwrap().iter().map(|line| line["id"].clone()));
+    for line in frozen("estimates.jsonl")[0].lines() {
+        let mut old: Value = serde_json::from_str(line).unwrap();
+        let new = report(&Link::parse(old["link"].as_str().unwrap()).unwrap().plan);
+        // A later release may know more, and so have nothing to narrow or borrow.
+        for (holder, key) in [("", "narrow"), ("/basis", "borrowed_from")] {
+            if new.pointer(holder).unwrap().get(key).is_none() {
+                old.pointer_mut(holder).unwrap().as_object_mut().unwrap().remove(key);
+            }
+        }
+        assert!(has_shape(&new, &old) && new["version"] == 1, "{old} became {new}");
+        assert!(ids(&old).iter().all(|id| ids(&new).contains(id)), "{old} became {new}");
+    }
+}

@@ -1,0 +1,104 @@
+//! A link gives its receiver the sender's plan and numbers.
+
+use gridroom_model::{
+    Bytes, Catalog, Estimate, Link, Plan, ProfileFile, cards, estimate,
+    plan::form::{Field, Kind},
+    workload::Workload,
+};
+use proptest::{
+    prelude::*,
+    sample::{Index, select},
+    test_runner::{Config, RngSeed},
+};
+
+use crate::frozen;
+
+/// Keys and values to try on `plan`, from its form.
+fn settings(plan: &Plan) -> Vec<(String, &'static str)> {
+    fn of(field: &Field, path: &str) -> Vec<(String, &'static str)> {
+        let key = format!("{path}{}", field.key);
+        let words = match field.kind {
+            Kind::Entries(inner) => return inner.iter().flat_map(|inner| of(inner, &format!("{key}.0."))).collect(),
+            Kind::Choice(words) | Kind::Choices(words) => words,
+            Kind::Grid => &["96^3", "1023x513x257", "1024x2048", "24^4"],
+            Kind::Flag => &["true", "false"],
+            Kind::Integer => &["1", "2", "4", "32"],
+            Kind::Integers => &["1,1,2", "1,2,2"],
+            Kind::Number | Kind::Text => &[],
+        };
+        words.iter().map(|word| (key.clone(), *word)).collect()
+    }
+    plan.fields().flat_map(|field| of(field, "")).collect()
+}
+
+prop_compose! {
+    fn plans()(
+        example in select(Workload::EXAMPLES),
+        changes in prop::collection::vec(any::<Index>(), 0..8),
+        card in prop_oneof![Just("h200".to_owned()), select(Vec::from_iter(cards::listed().map(|card| card.id)))],
+        cuda in select(&["", "", "12.1", "12.4", "13.0", "14.2"][..]),
+        capacity in select(&["", "", "63.4GiB"][..]),
+        margin in 0..1000u32,
+        title in ".{0,20}",
+    ) -> Plan {
+        let plan = Plan::from_toml(example).unwrap();
+        let margin = format!("{}.{}", margin / 10, margin % 10);
+        let target = [("card", &*card), ("cuda", cuda), ("capacity", capacity), ("margin", &margin), ("title", &title)];
+        let settings = settings(&plan);
+        let change = |plan: Plan, change: &Index| plan.with([change.get(&settings).clone()]).unwrap_or(plan);
+        changes.iter().fold(plan.with(target).unwrap(), change)
+    }
+}
+
+/// The catalogue of a site whose own H200s have another context and other FFT overheads.
+fn site() -> Catalog {
+    let mut catalog = Catalog::bundled();
+    let file = ProfileFile::from_json(&frozen("profile.json")[0]).unwrap();
+    let (mut profile, mut record) = (file.profile().clone(), file.record().clone());
+    profile.driver.context += Bytes::mib(100);
+    profile.libraries[0].first_plan = Bytes::mib(77).into();
+    record.measured_at = "2999-01-01T00:00:00Z".into();
+    catalog.add(ProfileFile::new(profile, record).unwrap());
+    catalog
+}
+
+/// The sender's estimate, and that of a receiver who has only the bundled profiles.
+fn send(plan: &Plan, catalog: &Catalog) -> [Estimate; 2] {
+    let sent = estimate(plan, catalog, None).unwrap();
+    let link = Link::parse(&Link::new(plan, &sent).url("https://example.org/gridroom/")).unwrap();
+    assert_eq!(&link.plan, plan);
+    let opened = link.open(&Catalog::bundled()).unwrap();
+    assert_eq!(opened.correction, None);
+    [sent, estimate(&opened.plan, &Catalog::bundled(), opened.readings.as_ref()).unwrap()]
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_receiver_with_the_profile_gets_the_same_estimate(plan in plans()) {
+        let [sent, received] = send(&plan, &Catalog::bundled()).map(|one| serde_json::json!(one.report("")));
+        prop_assert_eq!(sent, received);
+    }
+
+    #[test]
+    fn a_receiver_without_the_profile_gets_the_same_numbers(plan in plans()) {
+        static SITE: std::sync::LazyLock<Catalog> = std::sync::LazyLock::new(site);
+        let [sent, received] = send(&plan, &SITE).map(|one| (one.verdict, one.total, one.capacity, one.basis));
+        prop_assert_eq!(sent, received);
+    }
+
+    #[test]
+    fn a_link_cut_anywhere_is_refused_and_one_wrapped_anywhere_is_not(plan in plans(), cut: Index) {
+        let url = Link::new(&plan, &estimate(&plan, &Catalog::bundled(), None).unwrap()).url("https://example.org/");
+        let (start, end) = url.split_at(cut.index(url.len()));
+        prop_assert!(Link::parse(start).is_err());
+        prop_assert_eq!(Link::parse(&format!("<{start}\r\n {end}>.")).map(|link| link.plan), Ok(plan));
+    }
+}
+
+#[test]
+fn a_link_may_be_wrapped_inside_its_version() {
+    let link = frozen("links.txt")[0].lines().next().unwrap().to_owned();
+    assert_eq!(Link::parse(&link.replace("#v1.", "#v\n1\n.")).unwrap(), Link::parse(&link).unwrap());
+}
