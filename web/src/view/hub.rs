@@ -62,10 +62,9 @@ pub fn nodes(state: &State, send: &Sender) -> Html {
     let content = match hub.nodes.as_ref().map(|nodes| &nodes.nodes[..]) {
         Some([]) => parts::paragraph("empty", "No node has reported yet. Run `gridroom calibrate --hub URL` on one."),
         Some(nodes) => {
-            let mut nodes: Vec<_> = nodes.iter().collect();
-            nodes.sort_unstable_by_key(|node| (!node.differs, &node.cluster, &node.name));
+            let nodes = nodes.iter().filter(|node| node.differs).chain(nodes.iter().filter(|node| !node.differs));
             let headings = ["Node", "Card", "Driver", "cuFFT", "Calibrated", "Self-test", "Agent"];
-            table(&headings, nodes.into_iter().flat_map(|each| node(state, each)).collect())
+            table(&headings, nodes.flat_map(|each| node(state, each)).collect())
         }
         None => text("p", "empty", "This site gives no list of nodes."),
     };
