@@ -4,7 +4,7 @@
 WITH_PAGE = GRIDROOM_WASM_TOOLCHAIN=$$(scripts/wasm-toolchain) && export GRIDROOM_WASM_TOOLCHAIN &&
 NATIVE = --locked --workspace --exclude gridroom-web --features gridroom-model/schema
 
-.PHONY: run test lint browser
+.PHONY: run test lint bench-page screenshot dist package check-install browser
 
 # Serves the planner on loopback, and prints its address.
 run:
@@ -33,6 +33,25 @@ lint:
 	$(WITH_PAGE) PATH=$${GRIDROOM_WASM_TOOLCHAIN:+$$GRIDROOM_WASM_TOOLCHAIN/bin:}$$PATH \
 		cargo clippy --locked --package gridroom-web --package gridroom-model --target wasm32-unknown-unknown \
 		--target-dir target/page -- -D warnings
+
+# Times the page in Chromium, and weighs its first load. The page is optimised in every profile.
+bench-page: browser
+	$(WITH_PAGE) cargo build $(NATIVE) && cargo bench $(NATIVE) --profile dev --bench page
+
+# Takes the picture in the README.
+screenshot: browser
+	$(WITH_PAGE) cargo build $(NATIVE) --bins --examples && target/debug/examples/screenshot docs/planner.png
+
+# A tarball in dist/ to copy to a cluster.
+dist:
+	scripts/dist
+
+# The crates, with the page ready-made, in target/package/.
+package:
+	scripts/package
+
+check-install:
+	scripts/check-install
 
 # chromedriver finds the browser itself, and Debian's package brings Chromium with it.
 browser:
