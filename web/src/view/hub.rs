@@ -163,6 +163,6 @@ fn score(scores: &[Score]) -> String {
 fn misses(scores: &[Score]) -> String {
     match total(scores, |score| score.above_high) {
         0 => String::new(),
-        above => format!("{above} above their range"),
+        above => format!("{above} above the range"),
     }
 }
