@@ -79,7 +79,7 @@ async fn the_largest_taylor_green_grid_for_16_h100s_is_found() -> Result<()> {
     assert_eq!(grid, format!("{side}x{side}x{side}"));
     let on_16 = |side: u64| ask("estimate", &input, &["--gpus", "16", "--set", &format!("grid={side}^3")]);
     assert_eq!(page.answer().await?, ("fits".into(), on_16(side)?["bytes"].clone()));
-    let is_friendly = |side: &u64| 210u128.pow(12) % u128::from(*side) == 0;
+    let is_friendly = |side: &u64| 210u128.pow(12).is_multiple_of((*side).into());
     for larger in (side + 16..2 * side).step_by(16).filter(is_friendly).take(6) {
         assert_ne!(on_16(larger)?["verdict"], "fits", "{larger}³ fits too");
     }
