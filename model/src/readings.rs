@@ -176,7 +176,7 @@ impl Readings {
             return Err(InputError::new(format!("the plan is for {card} and the node has {}", self.card)));
         }
         // A toolkit that is not listed may well be the node's.
-        if let Some(said) = target.cufft.or(target.cuda.and_then(|cuda| cuda.cufft())).filter(|said| *said != cufft) {
+        if let Some(said) = target.said_cufft().filter(|said| *said != cufft) {
             return Err(InputError::new(format!("the plan is for cuFFT {said} and the node has {cufft}")));
         }
         (target.card, target.cufft) = (Some(self.card.clone()), Some(cufft));

@@ -335,7 +335,7 @@ impl MeasureRequest {
                 plans.push(*plan);
             }
         }
-        let cufft = target.cufft.or(target.cuda.and_then(|cuda| cuda.cufft()));
+        let cufft = target.said_cufft();
         Self { card: estimate.figures.card.clone(), cufft, plans }
     }
 

@@ -4,7 +4,7 @@
 //! need. docs/calibration.md gives the rule in full.
 
 use super::{
-    FftPlan, FftTable, Shape,
+    FftPlan, FftTable, FftType, Shape, Transform,
     anatomy::{Anatomy, Trait},
 };
 use crate::{
@@ -48,6 +48,12 @@ impl FftTable {
             shape.spectrum() + shape.kind().precision().complex() * if shape.kind().is_real() { x * y } else { 0 };
         let mut whole = span.map(|size| if either(Trait::OuterMultipass) { size.max(padded) } else { size });
         if either(Trait::OuterHeavy) {
+            // Plain cuFFT's inverse holds a buffer across the convolution, and cuFFTMp's may not.
+            let forward = FftType::new(Transform::RealForward, shape.kind().precision());
+            let forward = Shape::new(shape.n(), 1, forward).map(|forward| self.shared_among(&forward, ranks));
+            if let (Transform::RealBackward, Ok(WorkArea::Needs(forward))) = (shape.kind().transform(), forward) {
+                whole = whole.covering(forward.span);
+            }
             whole = whole.covering(whole.high().scale(padded.get(), shape.spectrum().get()).into());
         }
 

@@ -146,6 +146,11 @@ impl Target {
         Field::new("gpus_per_node", "GPUs per node", Kind::Integer, "For node counts and job scripts."),
     ];
 
+    /// The cuFFT release that the plan names, itself or through a toolkit that is known.
+    pub fn said_cufft(&self) -> Option<CufftVersion> {
+        self.cufft.or(self.cuda.and_then(CudaVersion::cufft))
+    }
+
     /// The margin in percent.
     pub fn margin(&self) -> f64 {
         self.margin.unwrap_or(5.0)
