@@ -23,6 +23,12 @@ fuzz:
 	@cargo fuzz --version >/dev/null 2>&1 || { echo 'Run `cargo install cargo-fuzz` first.' >&2; exit 1; }
 	scripts/fuzz $(FUZZ_SECONDS)
 
+# Checks the agent for Arm nodes such as the GH200. It needs `rustup target add aarch64-unknown-linux-gnu`.
+.PHONY: check-aarch64
+check-aarch64:
+	@scripts/need aarch64-linux-gnu-gcc crossbuild-essential-arm64
+	GRIDROOM_WASM_TOOLCHAIN= cargo check --locked --package gridroom --target aarch64-unknown-linux-gnu $(ARGS)
+
 # Runs every test. No GPU is needed.
 test: browser
 	$(WITH_PAGE) cargo build $(NATIVE) --all-targets && cargo test $(NATIVE)
