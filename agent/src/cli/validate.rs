@@ -45,6 +45,7 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Findings {
+    version: u8,
     capacity: Bytes,
     work_areas: WorkAreas,
     footprints: Vec<Footprint>,
@@ -61,6 +62,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let findings = GpuNode::new(&args.node)?.trial(&catalog, target, args.seed, |trial| {
         Ok(Findings {
+            version: 1,
             capacity: trial.capacity(),
             work_areas: trial.work_areas(args.plans.into())?,
             footprints: trial.footprints(args.footprints.into())?,
