@@ -6,6 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Bytes, Span, fft::FftPlan};
 
+/// The thread stack that a context starts with.
+pub const DEFAULT_STACK: Bytes = Bytes::new(1024);
+/// The most that a NCCL communicator is taken to hold: just above the 3.3 GB reported on eight H100s.
+pub(crate) const MOST_NCCL: Bytes = Bytes::mib(3584);
+
 /// Everything that a workload says about a plan that it accepts.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Job {

@@ -33,6 +33,11 @@ impl InputError {
         })
     }
 
+    /// A `thing` is in a format that this release does not read.
+    pub(crate) fn other_format(thing: &str, found: impl fmt::Display, known: u64) -> Self {
+        Self::new(format!("this {thing} has format {found} and this gridroom reads format {known}; upgrade gridroom"))
+    }
+
     /// Names the key at fault.
     #[must_use]
     pub fn at_key(self, key: impl Into<String>) -> Self {

@@ -64,3 +64,20 @@ pub const COMPONENTS: Limit = limit("a number of components", 1 << 16);
 pub const UNEVEN_BOXES: Limit = limit("the number of boxes with given widths", 1 << 16);
 /// A title or a name.
 pub const TEXT_CHARACTERS: Limit = limit("the text's length", 200);
+
+/// Checks a title or another text of the user's.
+pub(crate) fn check_text(text: Option<&str>) -> Result<u64, InputError> {
+    TEXT_CHARACTERS.check(text.map_or(0, |text| text.chars().count() as u64))
+}
+
+/// Checks a name that is to be stored and shown.
+///
+/// # Errors
+/// If it is too long or holds a control character.
+pub fn check_name(name: &str) -> Result<(), InputError> {
+    check_text(Some(name))?;
+    if name.contains(char::is_control) {
+        return Err(InputError::new("a name holds a control character"));
+    }
+    Ok(())
+}

@@ -74,9 +74,7 @@ impl Link {
         let (version, body) = version_and_body(&text)
             .ok_or_else(|| InputError::new("this link holds no plan; the part from `#v1.` on is missing"))?;
         if version != VERSION {
-            let message =
-                format!("this link has format {version} and this gridroom reads format {VERSION}; upgrade gridroom");
-            return Err(InputError::new(message));
+            return Err(InputError::other_format("link", version, VERSION));
         }
         let json = URL_SAFE_NO_PAD
             .decode(body.trim_end_matches(['.', ',', ')', '>']))

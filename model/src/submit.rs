@@ -158,12 +158,9 @@ fn job_name(plan: &Plan) -> String {
 }
 
 fn guard(plan: &Plan) -> String {
-    let mut plan = plan.clone();
+    let mut plan = plan.with_agreeing_layout();
     // The node is asked instead, and may not have this profile.
     plan.target.profile = None;
-    if plan.workload.rules().ranks().is_some_and(|ranks| ranks != plan.run.gpus) {
-        plan.workload.rules_mut().set_ranks(plan.run.gpus);
-    }
     // A quoted here-document expands nothing, and no line of a plan can be its delimiter.
     format!(
         "\n# Status 2 means that the run does not fit this node or cannot start. Nothing else stops the job.\n\

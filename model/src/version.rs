@@ -4,26 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::InputError;
-
-/// Gives a type that prints and parses the same form in files.
-macro_rules! stored_as_text {
-    ($($name:ty),*) => {$(
-        impl From<$name> for String {
-            fn from(value: $name) -> Self {
-                value.to_string()
-            }
-        }
-
-        impl TryFrom<String> for $name {
-            type Error = $crate::InputError;
-            fn try_from(text: String) -> Result<Self, Self::Error> {
-                text.parse()
-            }
-        }
-    )*};
-}
-pub(crate) use stored_as_text;
+use crate::{InputError, stored_as_text::stored_as_text};
 
 stored_as_text!(CufftVersion, CudaVersion, ComputeCapability);
 

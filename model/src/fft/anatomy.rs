@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Shape, Transform,
-    factors::{convolution, is_bluestein},
+    bluestein::{convolution, is_bluestein},
     form::{Sizes, Term},
     lengths::{Axes, Role, complex_length},
 };

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bytes, InputError, version::stored_as_text};
+use crate::{Bytes, InputError, stored_as_text::stored_as_text};
 
 /// A count of complex values that a shape has.
 #[derive(Clone, Copy, Debug)]

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{FftType, Shape, Transform, factors::largest_factor};
-use crate::Precision;
+use super::{FftType, Shape, Transform};
+use crate::{Precision, factors::is_friendly};
 
 /// What is known of lengths in one precision.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -117,9 +117,7 @@ pub enum Effort {
 
 impl Effort {
     pub(super) fn covers(self, length: u64) -> bool {
-        self == Self::Full
-            || length.is_power_of_two()
-            || length <= 4096 && largest_factor(length).is_some_and(|factor| factor <= 7)
+        self == Self::Full || length.is_power_of_two() || length <= 4096 && is_friendly(length)
     }
 }
 

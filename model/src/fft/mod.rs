@@ -7,14 +7,14 @@
 //! decision tree from traits to formulas. Both are measured, so any release can be learned.
 
 mod anatomy;
+mod bluestein;
 mod distributed;
-mod factors;
 mod form;
 pub mod learn;
 mod lengths;
 mod shape;
 mod table;
 
-pub(crate) use factors::is_bluestein;
+pub(crate) use bluestein::is_bluestein;
 pub use shape::{FftPlan, FftType, Shape, Transform};
 pub use table::FftTable;

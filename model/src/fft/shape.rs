@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    factors::{convolution, is_bluestein},
+    bluestein::{convolution, is_bluestein},
     lengths::complex_length,
 };
 use crate::{Bytes, Grid, InputError, Precision, limits};

@@ -102,9 +102,9 @@ fn words(text: &str) -> Vec<Word<'_>> {
 /// The words after `key`, which starts a line.
 fn after<'w, 'a>(words: &'w [Word<'a>], key: &str) -> Option<&'w [Word<'a>]> {
     let length = key.split(' ').count();
-    let starts = (0..words.len()).filter(|&index| index == 0 || words[index - 1].line < words[index].line);
+    let mut starts = (0..words.len()).filter(|&index| index == 0 || words[index - 1].line < words[index].line);
     let is_key = |&index: &usize| words[index..].iter().take(length).map(|word| word.text).eq(key.split(' '));
-    { starts }.find(is_key).map(|index| &words[index + length..])
+    starts.find(is_key).map(|index| &words[index + length..])
 }
 
 fn value<'w, 'a>(words: &'w [Word<'a>], key: &str) -> Option<&'w Word<'a>> {

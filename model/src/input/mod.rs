@@ -57,10 +57,7 @@ pub fn rewrite(original: &str, plan: &Plan) -> Result<Rewritten, InputError> {
         let (file, plan) = (held.workload.label(), plan.workload.label());
         return Err(InputError::new(format!("the file is for {file} and the plan is for {plan}")));
     }
-    let mut plan = plan.clone();
-    if plan.workload.rules().ranks().is_some_and(|ranks| ranks != plan.run.gpus) {
-        plan.workload.rules_mut().set_ranks(plan.run.gpus);
-    }
+    let plan = plan.with_agreeing_layout();
     let (mark, text) = split_mark(original);
     let text = match format(text)? {
         Format::Plan => plan_file::rewrite(text, &held, &plan)?,

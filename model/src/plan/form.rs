@@ -49,9 +49,12 @@ impl Field {
 }
 
 /// Finds `key` among `fields`.
-pub(super) fn find<'a>(fields: impl Iterator<Item = &'a Field> + Clone, key: &str) -> Result<&'a Field, InputError> {
+pub(super) fn find<'a>(
+    mut fields: impl Iterator<Item = &'a Field> + Clone,
+    key: &str,
+) -> Result<&'a Field, InputError> {
     let known = fields.clone().map(|field| field.key);
-    { fields }.find(|field| field.key == key).ok_or_else(|| InputError::unknown("key", key, known))
+    fields.find(|field| field.key == key).ok_or_else(|| InputError::unknown("key", key, known))
 }
 
 impl Kind {

@@ -63,9 +63,7 @@ impl Plan {
     /// Names the key that is unknown, missing or wrong.
     pub fn from_keys(mut keys: Keys) -> Result<Self, InputError> {
         if let Some(version) = keys.remove("version").filter(|version| *version != VERSION) {
-            let message =
-                format!("this plan has format {version} and this gridroom reads format {VERSION}; upgrade gridroom");
-            return Err(InputError::new(message).at_key("version"));
+            return Err(InputError::other_format("plan", version, VERSION).at_key("version"));
         }
         let Some(Value::String(name)) = keys.remove("workload") else {
             let names = Workload::NAMES.join(", ");

@@ -172,13 +172,21 @@ impl Plan {
             limit.check_positive(count.unwrap_or(1).into()).map_err(|error| error.at_key(key))?;
         }
         for (key, text) in [("title", &run.title), ("card", &target.card), ("cluster", &target.cluster)] {
-            let length = text.as_ref().map_or(0, |text| text.chars().count());
-            limits::TEXT_CHARACTERS.check(length as u64).map_err(|error| error.at_key(key))?;
+            limits::check_text(text.as_deref()).map_err(|error| error.at_key(key))?;
         }
         if !(0.0..100.0).contains(&target.margin()) {
             return Err(InputError::new("a margin is a percentage from 0 to below 100").at_key("margin"));
         }
         workload.rules().check(run)
+    }
+
+    /// This plan with the workload's own layout made to agree with the ranks launched.
+    pub(crate) fn with_agreeing_layout(&self) -> Self {
+        let mut plan = self.clone();
+        if plan.workload.rules().ranks().is_some_and(|ranks| ranks != plan.run.gpus) {
+            plan.workload.rules_mut().set_ranks(plan.run.gpus);
+        }
+        plan
     }
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::tariff::Tariff;
 use crate::{
     Bytes, Evidence, Span,
-    demand::{Allocator, Event, Handle, Item, Size},
+    demand::{Allocator, DEFAULT_STACK, Event, Handle, Item, Size},
     estimate::Doubt,
     fft::FftPlan,
     plan::Run,
@@ -48,8 +48,6 @@ pub(super) const SHARED: [[&str; 3]; 10] = [
     ["allocator", "Allocator slack", "Unused parts of the blocks that small or stream-ordered allocations share."],
     ["context", "CUDA context", "What the driver takes for a process before its first allocation."],
 ];
-
-const DEFAULT_STACK: Bytes = Bytes::new(1024);
 
 /// One step whose size is known. `account` is a position among the items and then the shared lines.
 #[derive(Clone, Copy, Debug)]

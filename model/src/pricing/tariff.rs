@@ -3,6 +3,7 @@
 use super::node::Node;
 use crate::{
     Bytes, Evidence, Span,
+    demand::MOST_NCCL,
     estimate::Doubt,
     fft::FftPlan,
     profile::{Cufftmp, CufftmpCosts, Library},
@@ -164,7 +165,7 @@ impl<'a, 'n> Tariff<'a, 'n> {
                 Figure::NcclAlone => nccl(|gpus| gpus == 1),
                 Figure::NcclPair => nccl(|gpus| gpus == 2),
                 // It grows with the peers, so a few GPUs only set the floor for more.
-                _ => nccl(|gpus| gpus > 2).map(|span| span.covering(Bytes::mib(NCCL_MOST).into())),
+                _ => nccl(|gpus| gpus > 2).map(|span| span.covering(MOST_NCCL.into())),
             }
         };
         if let Some(span) = costs(self.library).and_then(of).filter(|_| self.is_own_library) {
@@ -178,15 +179,12 @@ impl<'a, 'n> Tariff<'a, 'n> {
             (Figure::HeapStep, None) => Quote::bounded(Bytes::mib(512).into()),
             (Figure::HeapReserve, None) => Quote::bounded(Span::mib(0, 120, 512)),
             (Figure::Nvshmem, None) => Quote::bounded(Span::mib(0, 84, 256)),
-            (Figure::NcclAlone, None) => Quote::bounded(Span::mib(256, 2380, NCCL_MOST)),
+            (Figure::NcclAlone, None) => Quote::bounded(Span::new(Bytes::mib(256), Bytes::mib(2380), MOST_NCCL)),
             (Figure::NcclPair, None) => Quote::bounded(Span::mib(256, 890, 2560)),
-            (_, None) => Quote::bounded(Span::mib(256, 1536, NCCL_MOST)),
+            (_, None) => Quote::bounded(Span::new(Bytes::mib(256), Bytes::mib(1536), MOST_NCCL)),
         }
     }
 }
-
-/// MiB: just above the 3.3 GB reported for NCCL on eight H100s.
-const NCCL_MOST: u64 = 3584;
 
 /// Another card's or release's overhead. These scale with the number of multiprocessors, which
 /// among the listed cards runs from 0.6 to 1.3 times the H100's.

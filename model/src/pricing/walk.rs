@@ -41,7 +41,8 @@ struct Live {
     count: u64,
 }
 
-struct Card {
+/// What each allocator holds and has spare.
+struct Allocators {
     holdings: Vec<Holding>,
     step: Bytes,
     heap_step: Bytes,
@@ -58,7 +59,7 @@ struct Card {
 
 /// Prices a bill with every size at one `end` of its range.
 pub(super) fn walk(bill: &Bill, end: fn(Span) -> Bytes) -> Peak {
-    let mut card = Card {
+    let mut allocators = Allocators {
         holdings: vec![Holding::default(); bill.accounts.len()],
         step: bill.step,
         heap_step: Bytes::ZERO,
@@ -75,30 +76,30 @@ pub(super) fn walk(bill: &Bill, end: fn(Span) -> Bytes) -> Peak {
     let mut managed = Bytes::ZERO;
     for charge in &bill.charges {
         if matches!(charge, Charge::Release { .. } | Charge::Purge)
-            && earlier.as_deref().is_none_or(|peak| total(peak) < total(&card.holdings))
+            && earlier.as_deref().is_none_or(|peak| total(peak) < total(&allocators.holdings))
         {
-            earlier = Some(card.holdings.clone());
+            earlier = Some(allocators.holdings.clone());
         }
         match *charge {
             Charge::Take { buffer, account, allocator, size, count } => {
-                card.take(Live { buffer, account, allocator, size: end(size), count })
+                allocators.take(Live { buffer, account, allocator, size: end(size), count })
             }
-            Charge::Release { buffer } => card.release(buffer),
-            Charge::Purge => card.purge(),
+            Charge::Release { buffer } => allocators.release(buffer),
+            Charge::Purge => allocators.purge(),
             Charge::Hold { account, size } => {
-                card.holdings[account].requested += end(size);
-                card.holdings[account].bytes += end(size);
+                allocators.holdings[account].requested += end(size);
+                allocators.holdings[account].bytes += end(size);
             }
             Charge::StartHeap { step, reserve } => {
                 let first = end(reserve).max(step).round_up(step);
-                card.heap_step = step;
-                card.heap_free = first - end(reserve);
-                card.holdings[card.heap].bytes += first;
+                allocators.heap_step = step;
+                allocators.heap_free = first - end(reserve);
+                allocators.holdings[allocators.heap].bytes += first;
             }
         }
-        managed = managed.max(card.managed);
+        managed = managed.max(allocators.managed);
     }
-    let mut holdings = card.holdings;
+    let mut holdings = allocators.holdings;
     if let Some(earlier) = earlier {
         add_passing_peak(&mut holdings, &earlier);
     }
@@ -122,7 +123,7 @@ fn add_passing_peak(steady: &mut [Holding], earlier: &[Holding]) {
     }
 }
 
-impl Card {
+impl Allocators {
     fn take(&mut self, live: Live) {
         let Live { buffer, account, allocator, size, count } = live;
         if size == Bytes::ZERO || count == 0 {

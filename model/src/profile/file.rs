@@ -5,11 +5,8 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Profile;
-use crate::{
-    Bytes, InputError, limits,
-    version::{CufftVersion, stored_as_text},
-};
+use super::{Profile, Record};
+use crate::{Bytes, InputError, limits, stored_as_text::stored_as_text};
 
 /// The version of the profile format that this release writes.
 pub const VERSION: u64 = 1;
@@ -42,58 +39,6 @@ impl FromStr for ProfileId {
             return Ok(Self(text.to_owned()));
         }
         Err(InputError::new(format!("`{text}` is not a profile's id, which has 32 hexadecimal digits")))
-    }
-}
-
-/// Where, when and how well a profile was measured. It is no part of the profile's name.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub struct Record {
-    /// The node's host name.
-    pub node: String,
-    /// The cluster that the node belongs to, if the agent was told.
-    pub cluster: Option<String>,
-    /// When the calibration ended, in UTC, like 2026-12-25T13:05:00Z.
-    pub measured_at: String,
-    /// The driver's version, if NVML gave it.
-    pub driver: Option<String>,
-    /// The agent's version.
-    pub agent: String,
-    /// Whether this was a quick calibration, whose table leaves more shapes `bounded`.
-    pub quick: bool,
-    /// How long it took.
-    pub seconds: u32,
-    /// The self-test of each library.
-    pub scores: Vec<Score>,
-    /// What was not as it should be, such as other processes on the card.
-    pub remarks: Vec<String>,
-}
-
-/// How a table did on plans that it did not learn from.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub struct Score {
-    /// The library.
-    pub cufft: CufftVersion,
-    /// Plans tried.
-    pub plans: u32,
-    /// Plans predicted within 2 MiB, or rightly as refused.
-    pub right: u32,
-    /// Plans that needed over 2 MiB more than the top of their range.
-    pub above_high: u32,
-    /// Plans that cuFFT refused.
-    pub refused: u32,
-    /// Those of them that were predicted as refused.
-    pub refusals_foreseen: u32,
-}
-
-impl fmt::Display for Score {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { plans, right, above_high, refused, refusals_foreseen, .. } = self;
-        write!(
-            f,
-            "{right} of {plans} plans within 2 MiB, {above_high} above high, {refusals_foreseen} of {refused} refusals foreseen"
-        )
     }
 }
 
@@ -130,12 +75,7 @@ impl TryFrom<Unchecked> for ProfileFile {
 }
 
 fn check_version(version: u64) -> Result<(), InputError> {
-    if version == VERSION {
-        return Ok(());
-    }
-    Err(InputError::new(format!(
-        "this profile has format {version} and this gridroom reads format {VERSION}; upgrade gridroom"
-    )))
+    if version == VERSION { Ok(()) } else { Err(InputError::other_format("profile", version, VERSION)) }
 }
 
 impl ProfileFile {
@@ -197,13 +137,10 @@ fn validate(profile: &Profile, record: &Record) -> Result<(), InputError> {
     let Profile { device, driver, libraries } = profile;
     let names =
         [Some(&device.name), Some(&record.node), Some(&record.agent), record.cluster.as_ref(), record.driver.as_ref()];
-    for name in names.into_iter().flatten() {
-        limits::TEXT_CHARACTERS.check(name.chars().count() as u64)?;
-    }
+    names.into_iter().flatten().try_for_each(|name| limits::check_name(name))?;
     let time = record.measured_at.replace(|c: char| c.is_ascii_digit(), "0");
     let checks = [
         (time == "0000-00-00T00:00:00Z", "its time must look like 2026-12-25T13:05:00Z"),
-        (!names.into_iter().flatten().any(|name| name.contains(char::is_control)), "a name holds a control character"),
         ((Bytes::mib(256)..=Bytes::mib(1 << 24)).contains(&device.capacity), "its capacity is no card's"),
         (driver.context > Bytes::ZERO && driver.context < device.capacity, "its context must be part of its capacity"),
         (driver.step.get().is_power_of_two() && driver.step <= Bytes::mib(1024), "its allocation step is no driver's"),

@@ -1,6 +1,7 @@
 //! What one kind of node charges. A profile knows no workload, and only the agent writes one.
 
 mod file;
+mod record;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +11,8 @@ use crate::{
     readings::{Quote, WorkArea},
     version::{ComputeCapability, CufftVersion},
 };
-pub use file::{ProfileFile, ProfileId, Record, Score, VERSION};
+pub use file::{ProfileFile, ProfileId, VERSION};
+pub use record::{Record, Score};
 
 /// The measured facts. Identical nodes give identical ones.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

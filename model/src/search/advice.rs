@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use super::{
     Fewest, Locks, MOST_GPUS, Proposal, Search, allocation,
     floor::floor,
-    grids::Shape,
     ladder::{Ladder, Use, steps},
+    scaling::Scaling,
 };
 use crate::{Bytes, Grid, Precision, fft::is_bluestein, workload::Change};
 
@@ -104,12 +104,12 @@ impl Search {
     /// A grid within a few percent that saves more than its size explains: less padding, or less work area.
     /// For a refused plan, the nearest that is accepted.
     fn nearby_grid(&self) -> Option<Advice> {
-        let shape = Shape::new(self.launched_on(self.current.gpus()), Locks::default())?;
-        let longest = shape.cells.iter().copied().max()?;
-        let ladder = Ladder::new(Use::Transforms, shape.plan.run.gpus, 2 * longest);
-        let steps = steps(shape.plan.run.gpus);
+        let scaling = Scaling::new(self.launched_on(self.current.gpus()), Locks::default())?;
+        let longest = scaling.cells.iter().copied().max()?;
+        let ladder = Ladder::new(Use::Transforms, scaling.plan.run.gpus, 2 * longest);
+        let steps = steps(scaling.plan.run.gpus);
         let options = |axis: usize| {
-            let (length, posts) = (shape.cells[axis], shape.plan.workload.rules().fence_posts(axis));
+            let (length, posts) = (scaling.cells[axis], scaling.plan.workload.rules().fence_posts(axis));
             let unpadded = ((length + posts) / WARP * WARP).checked_sub(posts);
             // A length with a large prime factor would slow the transform, and few GPU counts divide it.
             let unpadded = unpadded.filter(|&cells| cells > 0 && !is_bluestein(cells));
@@ -120,7 +120,7 @@ impl Search {
                 .map(|option| option.filter(near).unwrap_or(length))
                 .collect::<Vec<_>>()
         };
-        let options: Vec<_> = (0..shape.cells.len()).map(options).collect();
+        let options: Vec<_> = (0..scaling.cells.len()).map(options).collect();
         let grids: Vec<Vec<_>> =
             (0..options[0].len()).map(|kind| options.iter().map(|lengths| lengths[kind]).collect()).collect();
 
@@ -134,12 +134,12 @@ impl Search {
             }
         };
         let clearly_below = |weight: u64| weight - weight / 100;
-        let mut tried = vec![shape.cells.clone()];
-        let mut best = (shape.cells.clone(), None);
+        let mut tried = vec![scaling.cells.clone()];
+        let mut best = (scaling.cells.clone(), None);
         let mut to_beat = clearly_below(weight(&self.current));
         // First all axes at once, since a refusal or a slow kernel may need them all mended, then each alone.
-        let alone = shape.free.iter().map(std::slice::from_ref);
-        for axes in [shape.free.as_slice()].into_iter().chain(alone) {
+        let alone = scaling.free.iter().map(std::slice::from_ref);
+        for axes in [scaling.free.as_slice()].into_iter().chain(alone) {
             let start = best.0.clone();
             for grid in &grids {
                 let mut cells = start.clone();
@@ -148,7 +148,7 @@ impl Search {
                     continue;
                 }
                 tried.push(cells.clone());
-                let proposal = shape.with(&cells).and_then(|plan| self.propose(plan));
+                let proposal = scaling.with(&cells).and_then(|plan| self.propose(plan));
                 if let Some(proposal) = proposal.filter(|proposal| weight(proposal) < to_beat) {
                     to_beat = clearly_below(weight(&proposal));
                     best = (cells, Some(proposal));

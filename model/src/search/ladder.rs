@@ -1,6 +1,9 @@
 //! The axis lengths that are worth proposing.
 
-use crate::limits;
+use crate::{
+    factors::{gcd, is_friendly, rough_part},
+    limits,
+};
 
 /// Keeps a ladder to some 60 lengths for each doubling, however long the axis.
 const LARGEST_SMOOTH_ODD_PART: u64 = 4095;
@@ -27,7 +30,7 @@ impl Ladder {
             odd = multiples(odd, prime, LARGEST_SMOOTH_ODD_PART);
         }
         if purpose == Use::Storage {
-            odd.extend((11..=LARGEST_ODD_PART).step_by(2).filter(|&part| rough_part(part) > 1));
+            odd.extend((11..=LARGEST_ODD_PART).step_by(2).filter(|&part| !is_friendly(part)));
         }
         let odd_gpus = u64::from(gpus.max(1) >> gpus.max(1).trailing_zeros());
         let seeds = [1, rough_part(odd_gpus), odd_gpus].into_iter();
@@ -68,20 +71,6 @@ fn multiples(mut seeds: Vec<u64>, factor: u64, most: u64) -> Vec<u64> {
     seeds
 }
 
-/// What is left of a positive number without its factors 2, 3, 5 and 7.
-pub(super) fn rough_part(mut number: u64) -> u64 {
-    for prime in [2, 3, 5, 7] {
-        while number > 0 && number.is_multiple_of(prime) {
-            number /= prime;
-        }
-    }
-    number
-}
-
-pub(super) fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
-}
-
 /// What a code may want its lengths to be multiples of, finest first: the rank count, for slabs, and
 /// powers of two, for padding and coarser levels.
 pub(super) fn steps(gpus: u32) -> Vec<u64> {
@@ -99,7 +88,7 @@ mod tests {
 
     #[test]
     fn a_ladder_for_transforms_has_every_even_smooth_length() {
-        let expected: Vec<u64> = (2..=8000).step_by(2).filter(|&length| rough_part(length) == 1).collect();
+        let expected: Vec<u64> = (2..=8000).step_by(2).filter(|&length| is_friendly(length)).collect();
         assert_eq!(Ladder::new(Use::Transforms, 16, 8000).lengths(), expected);
     }
 

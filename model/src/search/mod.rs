@@ -27,13 +27,14 @@ mod gpus;
 mod grids;
 mod ladder;
 mod markdown;
+mod scaling;
 mod series;
 
-use crate::{Catalog, Estimate, Grid, InputError, Plan, Readings, Verdict, estimate};
+use crate::{Catalog, Estimate, Grid, InputError, Plan, Readings, Verdict, estimate, phrases::counted};
 pub use advice::Advice;
 pub use gpus::{Fewest, MOST_GPUS, Refused};
-pub use grids::Locks;
 pub use markdown::markdown;
+pub use scaling::Locks;
 pub use series::Point;
 
 /// A plan, with what is needed to estimate its variants.
@@ -136,8 +137,7 @@ impl Proposal {
 
 /// `1 GPU`, `6 GPUs in 2 nodes` or `8 ranks on 4 GPUs in 1 node`.
 pub fn allocation(plan: &Plan) -> String {
-    let counted = |count: u32, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     let ranks = if plan.run.sharing() > 1 { format!("{} ranks on ", plan.run.gpus) } else { String::new() };
-    let nodes = plan.nodes().map_or_else(String::new, |nodes| format!(" in {}", counted(nodes, "node")));
-    format!("{ranks}{}{nodes}", counted(plan.run.cards(), "GPU"))
+    let nodes = plan.nodes().map_or_else(String::new, |nodes| format!(" in {}", counted(nodes.into(), "node")));
+    format!("{ranks}{}{nodes}", counted(plan.run.cards().into(), "GPU"))
 }

@@ -3,10 +3,10 @@
 use super::{
     Fewest, Locks, MOST_GPUS, Proposal, Search,
     floor::floor,
-    grids::{Shape, cells},
-    ladder::{rough_part, steps},
+    ladder::steps,
+    scaling::{Scaling, cells},
 };
-use crate::{Grid, Span, Verdict};
+use crate::{Grid, Span, Verdict, factors::is_friendly};
 
 /// The stretches into which the grid chart is cut. Each has a friendly and an awkward size at most.
 const STRETCHES: u64 = 24;
@@ -58,30 +58,30 @@ impl Search {
     /// Memory against the grid's size, ascending, from below the smaller of the plan's grid and
     /// `largest` to above the larger. Friendly and awkward lengths alternate, which shows the FFT's cliffs.
     pub fn by_grid(&self, locks: Locks, largest: Option<&Proposal>) -> Vec<Point> {
-        let Some(shape) = Shape::new(self.launched_on(self.current.gpus()), locks) else { return Vec::new() };
-        let mut samples = vec![shape.cells.clone()];
-        samples.extend(largest.map(|largest| cells(&largest.plan)).filter(|cells| cells.len() == shape.cells.len()));
-        let leads = samples.iter().map(|cells| shape.lead(cells));
+        let Some(scaling) = Scaling::new(self.launched_on(self.current.gpus()), locks) else { return Vec::new() };
+        let mut samples = vec![scaling.cells.clone()];
+        samples.extend(largest.map(|largest| cells(&largest.plan)).filter(|cells| cells.len() == scaling.cells.len()));
+        let leads = samples.iter().map(|cells| scaling.lead(cells));
         let (first, last) = (leads.clone().min().unwrap_or(2) * 3 / 4, leads.max().unwrap_or(2) * 5 / 4 + 2);
-        let (ladder, steps) = (shape.ladder(last), steps(shape.plan.run.gpus));
-        let awkward_steps = [1, shape.plan.run.gpus.into()].into_iter().chain(steps.iter().copied());
-        let is_accepted = |cells: &Vec<u64>| shape.with(cells).is_some_and(|plan| floor(&plan).is_ok());
+        let (ladder, steps) = (scaling.ladder(last), steps(scaling.plan.run.gpus));
+        let awkward_steps = [1, scaling.plan.run.gpus.into()].into_iter().chain(steps.iter().copied());
+        let is_accepted = |cells: &Vec<u64>| scaling.with(cells).is_some_and(|plan| floor(&plan).is_ok());
         let width = (last - first).div_ceil(STRETCHES);
         for start in (0..STRETCHES).map(|stretch| first + stretch * width) {
             let here = |lead: &u64| (start..start + width).contains(lead);
-            let friendly = steps.iter().filter_map(|&step| {
-                shape.scaled(ladder.above(start, step).filter(here)?, |length| ladder.nearest(length, step))
+            let mut friendly = steps.iter().filter_map(|&step| {
+                scaling.scaled(ladder.above(start, step).filter(here)?, |length| ladder.nearest(length, step))
             });
-            let awkward = awkward_steps.clone().filter_map(|step| {
+            let mut awkward = awkward_steps.clone().filter_map(|step| {
                 let mut leads = (start.div_ceil(step)..).map(|times| times * step).take_while(here);
-                shape.scaled(leads.find(|&lead| rough_part(lead) > 1)?, |length| Some(length.next_multiple_of(step)))
+                scaling.scaled(leads.find(|&lead| !is_friendly(lead))?, |length| Some(length.next_multiple_of(step)))
             });
-            samples.extend({ friendly }.find(is_accepted));
-            samples.extend({ awkward }.find(is_accepted));
+            samples.extend(friendly.find(is_accepted));
+            samples.extend(awkward.find(is_accepted));
         }
         let mut points: Vec<Point> = Vec::new();
-        for proposal in samples.iter().filter_map(|cells| self.propose(shape.with(cells)?)) {
-            let x = shape.lead(&proposal.grid());
+        for proposal in samples.iter().filter_map(|cells| self.propose(scaling.with(cells)?)) {
+            let x = scaling.lead(&proposal.grid());
             if let Err(place) = points.binary_search_by_key(&x, |point| point.x)
                 && let Some(point) = self.point(x, &proposal)
             {
@@ -99,7 +99,7 @@ impl Search {
             grid,
             total: proposal.estimate.total,
             verdict: proposal.estimate.verdict,
-            is_friendly: cells(&proposal.plan).into_iter().all(|length| rough_part(length) <= 1),
+            is_friendly: cells(&proposal.plan).into_iter().all(is_friendly),
             is_current: (gpus, grid) == (self.current.gpus(), self.current.grid()),
         })
     }

@@ -6,7 +6,7 @@ use crate::{
     fft::{
         FftType, Shape, Transform,
         anatomy::LARGE,
-        factors::{is_bluestein, largest_factor},
+        bluestein::{is_bluestein, largest_factor},
         lengths::{Axes, Role},
     },
 };

@@ -2,10 +2,13 @@
 
 use fastrand::Rng;
 
-use crate::fft::{
-    FftType, Shape,
-    factors::{is_bluestein, largest_factor},
-    lengths::{Axes, Effort, Lengths, Role},
+use crate::{
+    factors::is_friendly,
+    fft::{
+        FftType, Shape,
+        bluestein::is_bluestein,
+        lengths::{Axes, Effort, Lengths, Role},
+    },
 };
 
 /// Log-uniform in `2^least ..= 2^most`, but for integer steps so that every platform draws alike.
@@ -22,10 +25,6 @@ fn spread(rng: &mut Rng, least: u32, most: u32) -> u64 {
 /// The first length from `start` on that is `wanted`.
 fn first(start: u64, wanted: impl Fn(u64) -> bool) -> u64 {
     (start..u64::MAX).find(|&length| wanted(length)).unwrap_or(start)
-}
-
-fn is_7_smooth(length: u64) -> bool {
-    largest_factor(length).is_some_and(|factor| factor <= 7)
 }
 
 fn any_type(rng: &mut Rng) -> FftType {
@@ -46,7 +45,7 @@ pub fn usual(rng: &mut Rng) -> impl Iterator<Item = Shape> {
         let mut n: Vec<_> = (0..rank)
             .map(|_| match if family == 4 { rng.u8(..4) } else { family } {
                 0 => 1 << rng.u32(least..=most),
-                1 | 2 => first(spread(rng, least, most), is_7_smooth),
+                1 | 2 => first(spread(rng, least, most), is_friendly),
                 _ => spread(rng, least, most),
             })
             .collect();
@@ -100,7 +99,7 @@ fn covered(length: u64, effort: Effort) -> u64 {
     match effort {
         Effort::Full => length,
         Effort::Quick if length > 4096 => length.next_power_of_two(),
-        Effort::Quick => first(length, is_7_smooth),
+        Effort::Quick => first(length, is_friendly),
     }
 }
 

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use super::*;
 use crate::{
     Evidence,
-    fft::factors::{convolution, is_bluestein, largest_factor},
+    fft::bluestein::{convolution, is_bluestein, largest_factor},
 };
 
 const VERSION: CufftVersion = CufftVersion(1, 0, 0);

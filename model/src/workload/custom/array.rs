@@ -6,10 +6,11 @@ use super::Share;
 use crate::{
     Bytes, Demand, Grid, InputError, Precision,
     demand::{Allocator, BufferId, ItemId},
-    limits,
+    limits::{self, check_text},
+    phrases,
     plan::Run,
     pricing::is_shared_line,
-    workload::{check_entry, check_text, split::times},
+    workload::checks::check_entry,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,7 +93,7 @@ impl Array {
                 let (extents, point) = (self.extents(share, halo), self.point(run));
                 (
                     extents.iter().fold(point, |size, &extent| size * extent),
-                    format!("({}) points × {point}", times(&extents)),
+                    format!("({}) points × {point}", phrases::extents(&extents)),
                 )
             }
         };

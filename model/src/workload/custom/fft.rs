@@ -6,10 +6,10 @@ use super::Share;
 use crate::{
     Demand, InputError, Precision,
     demand::{Allocator, BufferId, Event, ItemId, Refusal, Size},
-    fft::{FftPlan, FftType, Shape, Transform},
-    limits,
+    fft::{FftPlan, Transform},
+    limits::{self, check_text},
     plan::Run,
-    workload::{check_entry, check_text},
+    workload::{checks::check_entry, fft_shape},
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,9 +94,8 @@ impl Fft {
             None | Some(Direction::Both) => &transforms,
         };
         let shape = |n: &[u64], lines: u64, transform| {
-            let kind = FftType::new(transform, self.precision.unwrap_or(run.precision));
-            Shape::new(n, lines.saturating_mul(self.batch.unwrap_or(1)), kind)
-                .map_err(|error| Refusal::new("fft_shape", error.message))
+            let batch = lines.saturating_mul(self.batch.unwrap_or(1));
+            fft_shape(n, batch, transform, self.precision.unwrap_or(run.precision))
         };
         if !self.is_local() {
             if parts[1..].iter().any(|&parts| parts > 1) {

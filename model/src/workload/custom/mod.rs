@@ -10,7 +10,7 @@ use super::{Change, Rules, phases, split};
 use crate::{
     Bytes, Demand, Grid, InputError,
     demand::{Handle, Job, Refusal},
-    limits,
+    limits, phrases,
     plan::Run,
 };
 use array::Array;
@@ -64,7 +64,7 @@ impl Settings {
         let mut parts = self.process_grid.clone().unwrap_or_else(|| split::dims_create(ranks.into(), split_axes));
         parts.resize(self.grid.len(), 1);
         if parts.iter().product::<u64>() != u64::from(ranks) {
-            let reason = format!("`process_grid` is {}, which is not {ranks} ranks.", split::times(&parts));
+            let reason = format!("`process_grid` is {}, which is not {ranks} ranks.", phrases::extents(&parts));
             return Err(Refusal::new("ranks_disagree", reason));
         }
         match self.grid.iter().zip(&parts).find(|(points, parts)| parts > points) {

@@ -7,9 +7,10 @@ use super::{
 };
 use crate::{
     Bytes, Demand, Span,
-    demand::{Allocator, Handle, Job, Refusal, Size},
-    fft::{FftPlan, FftType, Shape, Transform},
+    demand::{Allocator, Handle, Job, MOST_NCCL, Refusal, Size},
+    fft::{FftPlan, Transform},
     plan::Run,
+    workload::fft_shape,
 };
 
 const INTEGER_LIMIT: u64 = 1 << 31;
@@ -19,8 +20,6 @@ const LONGEST_TRIED_AXIS: u64 = 1 << 20;
 const ABORTING_AXIS: u64 = 1 << 22;
 /// The most that an allocator of NCCL's or NVSHMEM's is taken to round by.
 const LARGE_STEP: Bytes = Bytes::mib(512);
-/// The most that a communicator is taken to hold.
-const COMMUNICATOR: Bytes = Bytes::mib(3584);
 
 /// What all ranks of a plan have in common.
 struct Planner<'a> {
@@ -190,7 +189,7 @@ impl Planner<'_> {
                 Some(true) => trial(demand, Allocator::Symmetric, largest, workspace, Bytes::ZERO),
                 Some(false) => {}
                 None => {
-                    let nccl = if self.run.nccl == Some(false) { Bytes::ZERO } else { COMMUNICATOR };
+                    let nccl = if self.run.nccl == Some(false) { Bytes::ZERO } else { MOST_NCCL };
                     let most =
                         largest.round_up(LARGE_STEP) * 2 + workspace.round_up(LARGE_STEP) + LARGE_STEP * 2 + nccl;
                     let formula =
@@ -203,7 +202,7 @@ impl Planner<'_> {
         }
         if times_exchanges {
             // A build with NCCL makes a communicator for each trial, whichever backend it times.
-            let beside = if self.allocator() == Allocator::Nccl { Bytes::ZERO } else { COMMUNICATOR };
+            let beside = if self.allocator() == Allocator::Nccl { Bytes::ZERO } else { MOST_NCCL };
             let buffer = if self.allocator() == Allocator::Symmetric { largest } else { own };
             trial(demand, self.allocator(), buffer, workspace, beside);
         }
@@ -240,8 +239,7 @@ impl Planner<'_> {
                 _ => &[Transform::Complex],
             };
             for &transform in transforms {
-                let shape = Shape::new(n, batch, FftType::new(transform, self.run.precision));
-                let shape = shape.map_err(|error| Refusal::new("fft_shape", error.message))?;
+                let shape = fft_shape(n, batch, transform, self.run.precision)?;
                 demand.plan_with_work_area(item, FftPlan::Cufft(shape));
             }
         }

@@ -1,10 +1,7 @@
 //! How dtFFT arranges its ranks. A 2-D grid is treated as one plane.
 
 use super::{Effort, Kind, Settings};
-use crate::{
-    demand::Refusal,
-    workload::split::{dims_create, times},
-};
+use crate::{demand::Refusal, phrases::extents, workload::split::dims_create};
 
 /// On CUDA, dtFFT splits an axis by choice only if each rank keeps this many points of it.
 const TILE: u64 = 32;
@@ -54,7 +51,7 @@ impl<'a> Layout<'a> {
             if let Some(given) = given.as_ref().filter(|given| given.iter().product::<u64>() != ranks) {
                 return Err(Refusal::new(
                     "ranks_disagree",
-                    format!("`{key}` is {}, which is not {ranks} ranks.", times(given)),
+                    format!("`{key}` is {}, which is not {ranks} ranks.", extents(given)),
                 ));
             }
         }

@@ -8,7 +8,11 @@ mod rank;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Place, Rules, check_axes, check_not_half, split};
+use super::{
+    Change, Place, Rules,
+    checks::{check_axes, check_not_half},
+    split,
+};
 use crate::{
     Bytes, Grid, InputError,
     demand::{Job, Refusal},

@@ -4,11 +4,9 @@ use super::{
     Kind, Settings,
     layout::{Layout, Mode, share},
 };
-use crate::workload::split::is_smooth;
+use crate::fft::is_bluestein;
 
-/// cuFFT has no kernel for a larger prime.
-const LARGEST_RADIX: u64 = 127;
-/// Up to this length, a larger prime costs no memory.
+/// Up to this length, Bluestein's algorithm costs no memory.
 const SHORT_LENGTH: u64 = 2048;
 
 /// One rank's share, in values.
@@ -99,7 +97,7 @@ impl Rank {
 
     /// Whether `other` cannot cost more. A smaller batch can, since cuFFT may treat it as an axis.
     pub fn covers(&self, other: &Self) -> bool {
-        let is_awkward = |batch| batch > SHORT_LENGTH && !is_smooth(batch, LARGEST_RADIX);
+        let is_awkward = |batch| batch > SHORT_LENGTH && is_bluestein(batch);
         let mut batches = self.batches.into_iter().zip(other.batches);
         self.volumes().into_iter().zip(other.volumes()).all(|(own, other)| own >= other)
             && batches.all(|(own, other)| own == other || own > other && (!is_awkward(other) || is_awkward(own)))

@@ -4,8 +4,9 @@ use super::{Settings, Solver};
 use crate::{
     Bytes, Demand, Span,
     demand::{Allocator, Event, Handle, ItemId, Job, Refusal, Size},
+    factors::prime_factors,
+    phrases::extents,
     plan::Run,
-    workload::split::{prime_factors, times},
 };
 
 /// Multigrid's own vectors on each level.
@@ -41,8 +42,11 @@ struct Rank<'a> {
 pub(super) fn job(settings: &Settings, run: &Run) -> Result<Job, Refusal> {
     let (grid, levels) = (settings.grid, settings.levels());
     if grid.iter().any(|cells| cells.trailing_zeros() < levels - 1) {
-        let reason =
-            format!("{levels} levels halve the mesh {} times, which {} cells do not allow.", levels - 1, times(&grid));
+        let reason = format!(
+            "{levels} levels halve the mesh {} times, which {} cells do not allow.",
+            levels - 1,
+            extents(&grid)
+        );
         return Err(Refusal::new("levels_not_dividing", reason));
     }
     let parts = partition(&grid, run.gpus)?;
@@ -62,7 +66,7 @@ pub(super) fn job(settings: &Settings, run: &Run) -> Result<Job, Refusal> {
     if grid.iter().zip(&parts).any(|(cells, &parts)| !cells.is_multiple_of(parts)) {
         job.warnings.push(format!(
             "The mesh does not divide evenly among {} ranks. The best balance is assumed; a coarser partition has a fuller rank.",
-            times(&parts)
+            extents(&parts)
         ));
     }
     let pressures = if settings.pressure == Some(true) { grid.len() as u64 + 1 } else { 0 };

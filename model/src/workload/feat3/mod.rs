@@ -5,7 +5,7 @@ mod form;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Place, Rules, check_axes};
+use super::{Change, Place, Rules, checks::check_axes};
 use crate::{
     Bytes, Grid, InputError,
     demand::{Job, Refusal},

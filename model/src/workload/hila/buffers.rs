@@ -3,7 +3,7 @@
 use super::{Application, DEFAULT_RNG_BLOCKS, Memory, Settings, fft::Transforms, fields::Fields, layout::Lattice};
 use crate::{
     Bytes, Demand, Span,
-    demand::{Allocator, BufferId, Event, Handle, ItemId, Job, Refusal, Size},
+    demand::{Allocator, BufferId, DEFAULT_STACK, Event, Handle, ItemId, Job, Refusal, Size},
     plan::Run,
     workload::phases,
 };
@@ -11,7 +11,6 @@ use crate::{
 const THREADS_PER_BLOCK: u64 = 256;
 const RNG_STATE: Bytes = Bytes::new(48);
 const INDEX: Bytes = Bytes::new(4);
-const DEFAULT_STACK: Bytes = Bytes::new(1024);
 /// Elements up to a 3 × 3 complex matrix of doubles never needed more than the default stack.
 const SMALL_ELEMENT: Bytes = Bytes::new(144);
 

@@ -4,7 +4,8 @@ use super::{Settings, fields::Fields, layout::Lattice};
 use crate::{
     Demand,
     demand::{Allocator, Event, ItemId, Refusal, Size},
-    fft::{FftPlan, FftType, Shape, Transform},
+    fft::{FftPlan, Transform},
+    workload::fft_shape,
 };
 
 /// `GPUFFT_BATCH_SIZE`.
@@ -34,9 +35,8 @@ impl Transforms {
                 is_uneven |= !length.is_multiple_of(parts) || !face.is_multiple_of(parts);
                 // A rank with one column fewer may have the larger batch.
                 for columns in [face.div_ceil(parts), (face / parts).max(1)] {
-                    let shape =
-                        Shape::new(&[length], batch(columns), FftType::new(Transform::Complex, fields.precision));
-                    let plan = FftPlan::Cufft(shape.map_err(|error| Refusal::new("fft_shape", error.message))?);
+                    let plan =
+                        FftPlan::Cufft(fft_shape(&[length], batch(columns), Transform::Complex, fields.precision)?);
                     if !plans.contains(&plan) {
                         plans.push(plan);
                     }

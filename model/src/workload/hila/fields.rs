@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Bytes, InputError, Precision, limits,
-    workload::{check_entry, check_text},
+    Bytes, InputError, Precision,
+    limits::{self, check_text},
+    workload::checks::check_entry,
 };
 
 /// A `[[field]]` entry.

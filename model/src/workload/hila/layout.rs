@@ -3,7 +3,8 @@
 use super::Settings;
 use crate::{
     demand::Refusal,
-    workload::split::{is_smooth, prime_factors, times},
+    factors::{gcd, is_smooth, prime_factors},
+    phrases::extents,
 };
 
 const LARGEST_PRIME: u64 = 37;
@@ -57,7 +58,7 @@ fn divide(lengths: &[u64], ranks: u64) -> Result<Vec<u64>, Refusal> {
     // One axis is stretched until the ranks divide the lattice: that which wastes the fewest sites.
     let stretch = |(axis, &length): (usize, &u64)| {
         let section = sites / length;
-        let stretched = length.next_multiple_of(ranks / greatest_common_divisor(ranks, section));
+        let stretched = length.next_multiple_of(ranks / gcd(ranks, section));
         (u128::from(stretched - length) * u128::from(section), axis, stretched)
     };
     let mut choices: Vec<_> = lengths.iter().enumerate().map(stretch).collect();
@@ -78,12 +79,10 @@ fn divide(lengths: &[u64], ranks: u64) -> Result<Vec<u64>, Refusal> {
             Some(_) => ("hang", "its layout routine loops for ever, so the run will not start"),
             None => ("too_thin", "it stops"),
         };
-        let reason =
-            format!("HILA's first cut of {} for {ranks} ranks is under 2 sites thick, and {outcome}.", times(lengths));
+        let reason = format!(
+            "HILA's first cut of {} for {ranks} ranks is under 2 sites thick, and {outcome}.",
+            extents(lengths)
+        );
         Refusal::new(rule, reason)
     })
-}
-
-fn greatest_common_divisor(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
 }

@@ -9,7 +9,10 @@ mod layout;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Launch, Place, Rules, check_axes, check_not_half};
+use super::{
+    Change, Launch, Place, Rules,
+    checks::{check_axes, check_not_half},
+};
 use crate::{
     Bytes, Grid, InputError,
     demand::{Job, Refusal},

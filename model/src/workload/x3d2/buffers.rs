@@ -7,8 +7,9 @@ use super::{
 use crate::{
     Bytes, Demand, Span,
     demand::{Allocator::Plain, Allocator::Symmetric, Handle, Job, Refusal, Size},
-    fft::{FftPlan, FftType, Shape, Transform},
+    fft::{FftPlan, Transform},
     plan::Run,
+    workload::fft_shape,
 };
 
 /// The allowance for a feature whose fields nobody has counted: one vector.
@@ -151,10 +152,7 @@ fn take_staging(demand: &mut Demand, settings: &Settings, points: u64, run: &Run
 
 /// The forward and backward plans. They come last, so that both libraries' paths share what is before.
 fn make_plans(demand: &mut Demand, slabs: &Slabs, run: &Run) -> Result<(), Refusal> {
-    let shape = |transform| {
-        Shape::new(&slabs.transform(), 1, FftType::new(transform, run.precision))
-            .map_err(|error| Refusal::new("fft_shape", error.message))
-    };
+    let shape = |transform| fft_shape(&slabs.transform(), 1, transform, run.precision);
     let shapes = [shape(Transform::RealForward)?, shape(Transform::RealBackward)?];
     let [n0, n1, n2] = slabs.transform();
     let work =

@@ -6,7 +6,10 @@ mod layout;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Launch, Place, Rules, check_axes, check_not_half};
+use super::{
+    Change, Launch, Place, Rules,
+    checks::{check_axes, check_not_half},
+};
 use crate::{
     Bytes, Grid, InputError, Precision,
     demand::{Job, Refusal},
@@ -181,7 +184,7 @@ impl Rules for Settings {
         check_axes(&self.grid, 3..=3, LABEL)?;
         check_not_half(run, LABEL)?;
         let bad = |key, message: &str| Err(InputError::new(message).at_key(key));
-        limits::TEXT_CHARACTERS.check(self.case().len() as u64).map_err(|error| error.at_key("flow_case_name"))?;
+        limits::check_text(Some(self.case())).map_err(|error| error.at_key("flow_case_name"))?;
         if let Some(split) = self.nproc_dir {
             let ranks = split.iter().fold(1u64, |ranks, &along| ranks.saturating_mul(along.into()));
             limits::GPUS.check_positive(ranks).map_err(|error| error.at_key("nproc_dir"))?;

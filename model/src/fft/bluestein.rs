@@ -1,4 +1,4 @@
-//! How lengths factor.
+//! The lengths for which cuFFT needs Bluestein's algorithm, and what that makes of them.
 
 /// The primes that cuFFT has kernels for. A larger factor selects Bluestein's algorithm.
 const KERNEL_PRIMES: [u64; 31] = [

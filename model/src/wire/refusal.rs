@@ -1,0 +1,53 @@
+//! How a hub or an agent says no.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::InputError;
+
+/// Why something was not done. It is also the body of every HTTP error.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    /// For programs.
+    pub code: Code,
+    /// For people: the cause and what to do.
+    pub message: String,
+}
+
+impl Refusal {
+    /// A refusal.
+    pub fn new(code: Code, message: impl fmt::Display) -> Self {
+        Self { code, message: message.to_string() }
+    }
+}
+
+impl From<InputError> for Refusal {
+    fn from(error: InputError) -> Self {
+        Self::new(Code::Malformed, error)
+    }
+}
+
+/// The kinds of [`Refusal`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    /// The message cannot be read, or its figures are impossible.
+    Malformed,
+    /// There is no token, or it is unknown or revoked.
+    Unauthorized,
+    /// The token does not allow this, or the page or host is a stranger's.
+    Forbidden,
+    /// There is no such route, profile or link.
+    NotFound,
+    /// The message is above its limit.
+    TooLarge,
+    /// Too many requests came too fast. A later one may succeed.
+    RateLimited,
+    /// No suitable agent is connected and free. A later request may succeed.
+    Unavailable,
+    /// Anything else, and any code that a later release adds.
+    #[serde(other)]
+    Failed,
+}
