@@ -18,6 +18,8 @@ pub(super) struct Tariff<'a, 'n> {
     is_own_library: bool,
     read: Option<&'a LibraryReadings>,
     pub used: LibraryReadings,
+    /// The positions in `used.work`, in the order of their plans. A job may have thousands.
+    by_plan: Vec<usize>,
 }
 
 impl<'a, 'n> Tariff<'a, 'n> {
@@ -39,7 +41,7 @@ impl<'a, 'n> Tariff<'a, 'n> {
             (_, Cufftmp::Failed(_)) if is_own_library && entry.card.id == node.card.id => CufftmpState::Fails,
             _ => CufftmpState::Unknown,
         };
-        Self { node, library, is_own_library, read, used }
+        Self { node, library, is_own_library, read, used, by_plan: Vec::new() }
     }
 
     pub fn figure(&mut self, figure: Figure) -> Quote {
@@ -55,11 +57,15 @@ impl<'a, 'n> Tariff<'a, 'n> {
     }
 
     pub fn work_area(&mut self, plan: &FftPlan) -> WorkArea {
-        self.used.work_area(plan).unwrap_or_else(|| {
-            let area = self.read.and_then(|read| read.work_area(plan)).unwrap_or_else(|| self.tabled(plan));
-            self.used.work.push((*plan, area));
-            area
-        })
+        match self.by_plan.binary_search_by_key(&plan, |&position| &self.used.work[position].0) {
+            Ok(found) => self.used.work[self.by_plan[found]].1,
+            Err(place) => {
+                let area = self.read.and_then(|read| read.work_area(plan)).unwrap_or_else(|| self.tabled(plan));
+                self.by_plan.insert(place, self.used.work.len());
+                self.used.work.push((*plan, area));
+                area
+            }
+        }
     }
 
     /// Whether all that was asked so far is the driver's, and so the same under every release.

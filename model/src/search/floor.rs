@@ -2,20 +2,27 @@
 
 use crate::{
     Bytes, Plan,
-    demand::{Event, Refusal, Size},
+    demand::{Event, Job, Refusal, Size},
 };
 
 /// The most that the fullest card's ranks ask for at once, without work areas, rounding or libraries.
 /// No allocator holds less than is live, so no estimate is below it.
 pub(super) fn floor(plan: &Plan) -> Result<Bytes, Refusal> {
+    job(plan).map(|job| floor_of(&job, plan))
+}
+
+pub(super) fn job(plan: &Plan) -> Result<Job, Refusal> {
     let rules = plan.workload.rules();
     rules.check(&plan.run).map_err(|error| Refusal::new("settings", error.to_string()))?;
-    let job = rules.job(&plan.run)?;
+    rules.job(&plan.run)
+}
+
+pub(super) fn floor_of(job: &Job, plan: &Plan) -> Bytes {
     let ranks = job.ranks.iter().map(|demand| {
         let fallback = demand.without_cufftmp.as_deref().map_or(Bytes::OVERFLOW, most_live);
         most_live(&demand.events).min(fallback)
     });
-    Ok(ranks.max().unwrap_or_default() * plan.run.sharing().into())
+    ranks.max().unwrap_or_default() * plan.run.sharing().into()
 }
 
 fn most_live(events: &[Event]) -> Bytes {

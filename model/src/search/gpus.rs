@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Proposal, Search, floor::floor};
+use super::{Proposal, Search, pace::Pace};
 use crate::{cards::Architecture, demand::Refusal, estimate::Doubt};
 
 /// The largest count that is searched.
@@ -10,6 +10,9 @@ pub const MOST_GPUS: u32 = 65_536;
 
 /// Up to here, counts that are bound to be too few are tried all the same, for the code's reasons.
 const ALWAYS_TRIED: u32 = 128;
+
+/// The rule under which [`Fewest::refused`] lists the counts that a long search skipped.
+const SKIPPED: &str = "skipped";
 
 /// The answer to "how many GPUs?".
 #[derive(Clone, Debug, PartialEq)]
@@ -22,7 +25,8 @@ pub struct Fewest {
     pub settle: Option<Doubt>,
     /// The counts that were tried. Fewer cannot hold the data; without an answer, more cannot help.
     pub tried: RangeInclusive<u32>,
-    /// Those of them that cannot run, by rule.
+    /// Those of them that cannot run, by rule. Under the rule `skipped` are any that a very long search
+    /// left out, and which may fit.
     pub refused: Vec<Refused>,
 }
 
@@ -53,12 +57,21 @@ impl Search {
         let needed = u32::try_from(needed).unwrap_or(u32::MAX);
         let first = if needed <= ALWAYS_TRIED { 1 } else { needed };
         found.tried = first..=rules.most_ranks().clamp(ALWAYS_TRIED, MOST_GPUS);
+        let mut pace = Pace::new(plan);
         for gpus in found.tried.clone() {
+            // Round counts are the likeliest to divide the grid, and the last is the likeliest to fit.
+            if !gpus.is_multiple_of(pace.stride()) && gpus != *found.tried.end() {
+                found.refuse(
+                    gpus,
+                    Refusal::new(SKIPPED, "These were not tried, to keep the search short. One of them may fit."),
+                );
+                continue;
+            }
             let plan = self.launched_on(gpus);
-            match floor(&plan) {
+            match pace.is_worth_pricing(&plan, estimate.budget) {
                 Err(refusal) => found.refuse(gpus, refusal),
-                Ok(floor) if floor > estimate.budget => {}
-                Ok(_) => self.propose(plan).into_iter().for_each(|proposal| found.weigh(proposal)),
+                Ok(false) => {}
+                Ok(true) => self.propose(plan).into_iter().for_each(|proposal| found.weigh(proposal)),
             }
             if found.certain.is_some() {
                 break;
@@ -77,6 +90,9 @@ impl Fewest {
         let refused: usize = self.refused.iter().map(Refused::len).sum();
         Some(match self.refused.first() {
             _ if self.likely.is_some() => "No count is sure to fit.".into(),
+            _ if self.refused.iter().any(|refused| refused.rule == SKIPPED) => {
+                "None of the counts that were tried fits.".into()
+            }
             Some(first) if refused == self.tried.clone().count() => format!("Every count is refused. {}", first.reason),
             Some(_) => "None of the counts that the code accepts fits.".into(),
             None => format!("No count up to {MOST_GPUS} fits."),

@@ -6,6 +6,7 @@ use super::{
     Locks, Proposal, Search,
     floor::floor,
     ladder::steps,
+    pace::Pace,
     scaling::{Scaling, volume},
 };
 
@@ -37,9 +38,11 @@ impl Search {
         };
         candidates.sort_by_cached_key(|cells| (tier(cells), Reverse(volume(cells))));
 
-        let plans = candidates.iter().filter_map(|cells| scaling.with(cells));
-        let plans = plans.filter(|plan| floor(plan).is_ok_and(|floor| floor <= budget));
-        let found = plans.filter_map(|plan| self.propose(plan)).find(Proposal::fits);
+        let mut pace = Pace::new(&scaling.plan);
+        let found = (0u32..).zip(&candidates).find_map(|(position, cells)| {
+            let plan = position.is_multiple_of(pace.stride()).then(|| scaling.with(cells))??;
+            pace.is_worth_pricing(&plan, budget).ok()?.then(|| self.propose(plan))?.filter(Proposal::fits)
+        });
         // The user's own grid may lie between two candidates.
         let own = self.propose(scaling.plan).filter(Proposal::fits);
         own.into_iter().chain(found).max_by_key(|proposal| proposal.grid().points())
@@ -52,8 +55,14 @@ impl Search {
         }
         // Doubling keeps all that divided before.
         let scaling = Scaling::new(largest.plan.clone(), locks)?;
-        let doubled = scaling.with(&scaling.scaled(2 * scaling.lead(&scaling.cells), Some)?)?;
-        let refusal = floor(&doubled).err()?;
-        Some(format!("Memory is left, but the code refuses {}. {}", doubled.workload.rules().grid(), refusal.reason))
+        let lead = scaling.lead(&scaling.cells);
+        let refused = |lead| {
+            let plan = scaling.with(&scaling.scaled(lead, Some)?)?;
+            Some((plan.workload.rules().grid(), floor(&plan).err()?))
+        };
+        let doubled = refused(2 * lead)?;
+        let mut nearer = (1..8).filter_map(|eighths| refused(lead + lead * eighths / 8));
+        let (grid, refusal) = nearer.find(|(_, refusal)| refusal.rule == doubled.1.rule).unwrap_or(doubled);
+        Some(format!("Memory is left, but the code refuses {grid}. {}", refusal.reason))
     }
 }

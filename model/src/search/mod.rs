@@ -27,6 +27,7 @@ mod gpus;
 mod grids;
 mod ladder;
 mod markdown;
+mod pace;
 mod scaling;
 mod series;
 

@@ -61,7 +61,7 @@ fn a_largest_grid_that_leaves_the_card_half_empty_says_why() {
         let search = search(&plan(text, &[("grid", grid), ("gpus", "16")]));
         search.grid_limit(&search.largest_grid(Locks::default()).unwrap(), Locks::default())
     };
-    assert!(limit(CHANNEL, "128x65x64").unwrap().contains("CUDA allows 1024"));
+    assert!(limit(CHANNEL, "128x65x64").unwrap().contains("1152 cells in x, and CUDA allows 1024"));
     assert_eq!(limit(ARRAYS, "128x64x64"), None);
 }
 
@@ -145,4 +145,24 @@ fn markdown_keeps_a_users_text_as_text() {
     assert_eq!(text.lines().next(), Some(r"### \<b\>\*Re\*\</b\> \# \[x\](http\://y)"));
     assert!(text.contains("**Does not fit**: 384.") && text.contains(r"| u\|v | 384.00 GiB |"), "{text}");
     assert!(text.ends_with("(<http://host/a%20b#v1.x>)\n"));
+}
+
+#[test]
+fn a_search_that_would_take_minutes_skips_counts_and_says_which() {
+    let buffers =
+        format!("workload = 'custom'\ngrid = [60000, 1024, 1024]\n{}", "[[array]]\nsize = '70MiB'\n".repeat(1000));
+    let fewest = search(&plan(&format!("{buffers}[[array]]\ncount = 64"), &[])).fewest_gpus();
+    let (certain, skipped) = (fewest.certain.unwrap(), fewest.refused.last().unwrap());
+    assert_eq!((skipped.rule, certain.estimate.verdict), ("skipped", Verdict::Fits));
+    assert!(*skipped.counts.last().unwrap().end() < certain.gpus());
+
+    let hopeless = search(&plan(&buffers, &[("card", "v100-16gb")])).fewest_gpus();
+    assert_eq!(hopeless.obstacle().unwrap(), "None of the counts that were tried fits.");
+}
+
+#[test]
+fn a_real_code_is_searched_count_by_count_however_many_gpus_it_needs() {
+    let fewest = search(&plan(include_str!("../../examples/dtfft-eight-gpus.toml"), &[("grid", "32768x32768x24576")]))
+        .fewest_gpus();
+    assert!(fewest.certain.unwrap().gpus() > 20_000 && fewest.refused.iter().all(|refused| refused.rule != "skipped"));
 }

@@ -179,9 +179,14 @@ impl Rules for Settings {
             let cost = "Give the plans one area with cufftSetWorkArea; they can then no longer run at the same time.";
             changes.push(Change::new("Share one FFT work area", cost, "shared_work_area", "true"));
         }
-        for (index, _) in self.fft.iter().enumerate().filter(|(_, fft)| fft.descriptors() > 1) {
-            let key = format!("fft.{index}.in_place");
-            changes.push(Change::new("Run cuFFTMp in place", "The input is overwritten.", &key, "true"));
+        let out_of_place = self.fft.iter().enumerate().filter(|(_, fft)| fft.descriptors() > 1);
+        let set: Vec<_> = out_of_place.map(|(index, _)| (format!("fft.{index}.in_place"), "true".into())).collect();
+        if !set.is_empty() {
+            changes.push(Change {
+                title: "Run cuFFTMp in place".into(),
+                cost: "The input is overwritten.".into(),
+                set,
+            });
         }
         changes
     }

@@ -1,0 +1,49 @@
+//! Keeps a search short however long its plan is. Work is counted, not timed, so that the answers
+//! are the same on every machine.
+
+use serde_json::Value;
+
+use super::floor::{floor_of, job};
+use crate::{Bytes, Demand, Plan, demand::Refusal};
+
+/// The work after which a search starts to skip candidates: about a second of it.
+const ALLOWANCE: u64 = 12_000_000;
+/// What even the shortest plan costs to copy and check.
+const LEAST_WORK: u64 = 16;
+/// How many times the work of making a job it takes to price it.
+const PRICING: u64 = 4;
+
+/// The work that a search has done, in events of a demand.
+pub(super) struct Pace {
+    spent: u64,
+    for_each_plan: u64,
+}
+
+impl Pace {
+    pub fn new(plan: &Plan) -> Self {
+        let entries: usize = plan.keys().values().filter_map(Value::as_array).map(Vec::len).sum();
+        Self { spent: 0, for_each_plan: LEAST_WORK + entries as u64 }
+    }
+
+    /// Whether `plan` may be within `budget`, and so is to be priced.
+    pub fn is_worth_pricing(&mut self, plan: &Plan, budget: Bytes) -> Result<bool, Refusal> {
+        self.spent += self.for_each_plan;
+        let job = job(plan)?;
+        let is_worth_it = floor_of(&job, plan) <= budget;
+        self.spent += job.ranks.iter().map(work).sum::<u64>() * if is_worth_it { 1 + PRICING } else { 1 };
+        Ok(is_worth_it)
+    }
+
+    /// How far apart the candidates now are. It is 1 within the allowance, and then doubles so
+    /// quickly that the rest takes no longer again.
+    pub fn stride(&self) -> u32 {
+        let doublings = self.spent.saturating_sub(ALLOWANCE).div_ceil(ALLOWANCE / 16);
+        1 << doublings.min(16)
+    }
+}
+
+/// Some steps look at all the others, which shows only in demands far longer than a real code's.
+fn work(demand: &Demand) -> u64 {
+    let length = (demand.items.len() + demand.events.len()) as u64;
+    length + length * length / 128
+}
