@@ -23,7 +23,11 @@ impl InputError {
     pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let known: Vec<_> = known.into_iter().collect();
         // A name that begins several is no slip for any one of them: h100 is three different cards.
-        let longer: Vec<_> = known.iter().copied().filter(|candidate| candidate.starts_with(name)).collect();
+        let longer: Vec<_> = known
+            .iter()
+            .copied()
+            .filter(|candidate| candidate.to_lowercase().starts_with(&name.to_lowercase()))
+            .collect();
         Self::new(match nearest(name, known.iter().copied()) {
             _ if longer.len() > 1 && !name.is_empty() => {
                 format!("unknown {what} `{name}`; did you mean `{}`?", longer.join("`, `"))
@@ -36,6 +40,11 @@ impl InputError {
     /// A `thing` is in a format that this release does not read.
     pub(crate) fn other_format(thing: &str, found: impl fmt::Display, known: u64) -> Self {
         Self::new(format!("this {thing} has format {found} and this gridroom reads format {known}; upgrade gridroom"))
+    }
+
+    /// Adds a clause to the cause.
+    pub(crate) fn adding(self, clause: impl fmt::Display) -> Self {
+        Self { message: format!("{}; {clause}", self.message), ..self }
     }
 
     /// Names the key at fault.
@@ -73,4 +82,17 @@ pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
         .filter(|(likeness, _)| *likeness > 0.85)
         .reduce(|best, next| if next.0 > best.0 { next } else { best })
         .map(|(_, candidate)| candidate)
+}
+
+/// A user's text as a message quotes it: short, and with invisible characters spelt out.
+pub(crate) fn quote(text: &str) -> String {
+    let mut quoted = String::from("`");
+    for character in text.chars().take(60) {
+        if character.is_control() || character.is_whitespace() && character != ' ' {
+            quoted.extend(character.escape_default());
+        } else {
+            quoted.push(character);
+        }
+    }
+    quoted + "`"
 }

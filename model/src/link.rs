@@ -1,6 +1,9 @@
 //! A plan in a URL's fragment, with enough calibration to give the sender's numbers anywhere.
 
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use base64::{
+    Engine, alphabet,
+    engine::{GeneralPurpose, general_purpose::NO_PAD},
+};
 use miniz_oxide::{deflate::compress_to_vec_zlib, inflate::decompress_to_vec_zlib_with_limit};
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +11,9 @@ use crate::{Bytes, Catalog, Estimate, InputError, Plan, Readings, estimate::Basi
 
 /// The version of the link format that this release writes.
 pub const VERSION: u64 = 1;
+
+/// Words that follow a link run into its last character. zlib knows where its own data ends.
+const BASE64: GeneralPurpose = GeneralPurpose::new(&alphabet::URL_SAFE, NO_PAD.with_decode_allow_trailing_bits(true));
 
 /// What a link holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,7 +55,7 @@ impl Link {
     /// What follows the `#`: `v1.` and the URL-safe Base64 of zlib-compressed JSON.
     pub fn fragment(&self) -> String {
         let json = serde_json::json!(self).to_string();
-        format!("v{VERSION}.{}", URL_SAFE_NO_PAD.encode(compress_to_vec_zlib(json.as_bytes(), 9)))
+        format!("v{VERSION}.{}", BASE64.encode(compress_to_vec_zlib(json.as_bytes(), 9)))
     }
 
     /// The address of this link on the page at `base`.
@@ -59,25 +65,32 @@ impl Link {
 
     /// Whether `text` is meant as a link, sound or not, rather than as a file's name or contents.
     pub fn is_meant(text: &str) -> bool {
-        let text = text.trim_start_matches('\u{feff}').trim_start().trim_start_matches('<');
+        let text = text.trim_start_matches(is_wrapping);
         ["http://", "https://", "file://"].iter().any(|scheme| text.starts_with(scheme))
             || !text.trim_end().contains('\n') && version_and_body(text).is_some_and(|(_, body)| body.starts_with("eN"))
     }
 
-    /// Reads an address or a bare fragment. Line breaks that a mail client put in are ignored.
+    /// Reads an address or a bare fragment. What a mail client puts in or around it is ignored.
     ///
     /// # Errors
     /// If it is cut short, damaged, too long, or from a newer gridroom.
     pub fn parse(text: &str) -> Result<Self, InputError> {
         limits::LINK_CHARACTERS.check(text.len() as u64)?;
-        let text: String = text.split_whitespace().collect();
-        let (version, body) = version_and_body(&text)
-            .ok_or_else(|| InputError::new("this link holds no plan; the part from `#v1.` on is missing"))?;
+        // A mail filter's own address holds the link with its `#` escaped.
+        let text = text.replace(is_wrapping, "").replace("%23", "#");
+        let (version, body) = version_and_body(&text).ok_or_else(|| {
+            InputError::new(
+                "this link holds no plan: the part from `#v1.` on is missing. \
+                 If it is a short link, open it in a browser and copy the address that it leads to",
+            )
+        })?;
         if version != VERSION {
             return Err(InputError::other_format("link", version, VERSION));
         }
-        let json = URL_SAFE_NO_PAD
-            .decode(body.trim_end_matches(['.', ',', ')', '>']))
+        let length = body.find(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_').unwrap_or(body.len());
+        // One character is not yet a byte.
+        let json = BASE64
+            .decode(&body[..length - usize::from(length % 4 == 1)])
             .ok()
             .and_then(|packed| decompress_to_vec_zlib_with_limit(&packed, limits::INPUT_BYTES.most as usize).ok())
             .ok_or_else(|| {
@@ -107,8 +120,14 @@ impl Link {
     }
 }
 
+/// What mail, chat and editors put around a link, or into one that they wrap or quote.
+fn is_wrapping(character: char) -> bool {
+    character.is_whitespace() || "\u{feff}<>(\"'`“”‘’".contains(character)
+}
+
 fn version_and_body(text: &str) -> Option<(u64, &str)> {
-    let fragment = text.rsplit(['#', '\u{feff}']).next()?.trim();
-    let (version, body) = fragment.strip_prefix('v')?.split_once('.')?;
-    Some((version.parse().ok()?, body))
+    text.split('#').find_map(|fragment| {
+        let (version, body) = fragment.strip_prefix('v')?.split_once('.')?;
+        Some((version.parse().ok()?, body))
+    })
 }

@@ -179,9 +179,13 @@ fn comment(text: &mut String, remark: &str) {
     let _ = writeln!(text, "# {}", remark.replace(char::is_control, " "));
 }
 
-/// A file name as one word that no program takes for an option.
+/// A file name as one word that no program takes for an option. `~/` is the home where the job runs.
 fn path(name: &str) -> String {
-    word(&if name.starts_with('-') { format!("./{name}") } else { name.to_owned() })
+    match name.strip_prefix("~/") {
+        Some(at_home) => format!("~/{}", word(at_home)),
+        None if name.starts_with('-') => word(&format!("./{name}")),
+        None => word(name),
+    }
 }
 
 /// Text as one word of a shell command.

@@ -3,12 +3,13 @@
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{
     bluestein::{convolution, is_bluestein},
     lengths::complex_length,
 };
-use crate::{Bytes, Grid, InputError, Precision, limits};
+use crate::{Bytes, Grid, InputError, Precision, limits, plan::form::Kind};
 
 /// cuFFT's six transform types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -107,16 +108,23 @@ pub struct Shape {
 
 #[derive(Deserialize)]
 struct Written {
-    n: Grid,
-    batch: Option<u64>,
+    n: Value,
+    #[serde(default)]
+    batch: Value,
     #[serde(rename = "type")]
     kind: String,
 }
 
 impl TryFrom<Written> for Shape {
     type Error = InputError;
-    fn try_from(written: Written) -> Result<Self, InputError> {
-        Self::new(&written.n, written.batch.unwrap_or(1), written.kind.parse()?)
+    fn try_from(Written { mut n, mut batch, kind }: Written) -> Result<Self, InputError> {
+        // A table that has passed through a data frame has 512.0 for 512.
+        Kind::Grid.normalise(&mut n).map_err(|error| error.at_key("n"))?;
+        if !batch.is_null() {
+            Kind::Integer.normalise(&mut batch).map_err(|error| error.at_key("batch"))?;
+        }
+        let n: Vec<_> = n.as_array().into_iter().flatten().filter_map(Value::as_u64).collect();
+        Self::new(&n, if batch.is_null() { 1 } else { batch.as_u64().unwrap_or(0) }, kind.parse()?)
     }
 }
 

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::{Input, edit::Edits, quote};
-use crate::{InputError, Plan, plan::Keys};
+use super::{Input, edit::Edits};
+use crate::{InputError, Plan, error::quote, plan::Keys};
 
 const LATTICE: &str = "lattice size";
 const FLOW_FREQUENCY: &str = "gflow freq";
@@ -28,7 +28,7 @@ struct Word<'a> {
 
 /// Whether a line is meant to give the lattice, rightly or not.
 pub(super) fn names_lattice(line: &str) -> bool {
-    let mut words = line.split([' ', '\t', '_', '=', ':']).filter(|word| !word.is_empty());
+    let mut words = line.split(|c: char| c.is_whitespace() || "_=:".contains(c)).filter(|word| !word.is_empty());
     LATTICE.split(' ').all(|wanted| words.next().is_some_and(|word| word.eq_ignore_ascii_case(wanted)))
 }
 
@@ -44,15 +44,14 @@ pub(super) fn read(text: &str) -> Result<Input, InputError> {
     let mut keys = Keys::new();
     keys.insert("workload".into(), "hila".into());
     keys.insert("grid".into(), sizes.iter().filter_map(|size| size.text.parse::<u32>().ok()).collect());
-    let mut warnings = Vec::new();
-    let is_its = |(_, axes, own): &&(_, usize, [&str; 3])| {
-        *axes == sizes.len() && own.iter().all(|key| value(&words, key).is_some())
-    };
-    if let Some((name, ..)) = APPLICATIONS.iter().find(is_its) {
-        keys.insert("application".into(), (*name).into());
-        warnings.push(format!(
-            "line {line}: these are the keys of {name}, so its fields are planned. For a changed program, list its own in a plan."
-        ));
+    let (application, remark) = recognise(&words, sizes.len());
+    keys.extend(application.map(|name| ("application".into(), name.into())));
+    let mut warnings = Vec::from_iter(remark.map(|remark| format!("line {line}: {remark}")));
+    for key in [LATTICE, FLOW_FREQUENCY] {
+        let mut lines = places(&words, key).map(|index| words[index].line);
+        if let Some((first, again)) = lines.next().zip(lines.next()) {
+            warnings.push(format!("line {again}: `{key}` is given again; the one on line {first} is planned."));
+        }
     }
     if let (Some(frequency), Some(step)) = (value(&words, FLOW_FREQUENCY), value(&words, "gflow lambda step")) {
         let is_positive = |word: &Word| {
@@ -63,6 +62,30 @@ pub(super) fn read(text: &str) -> Result<Input, InputError> {
     }
     let plan = Plan::from_keys(keys).map_err(|error| error.at_key(LATTICE).at_line(line))?;
     Ok(Input { plan, warnings })
+}
+
+/// The shipped application whose file this is, and what to say of that or of a near miss.
+fn recognise(words: &[Word], axes: usize) -> (Option<&'static str>, Option<String>) {
+    let missing =
+        |own: &[&'static str]| own.iter().copied().filter(|key| value(words, key).is_none()).collect::<Vec<_>>();
+    let compared = APPLICATIONS.iter().map(|(name, wanted, own)| (*name, *wanted, missing(own)));
+    let Some((name, wanted, missing)) = compared.min_by_key(|(_, wanted, missing)| (missing.len(), *wanted != axes))
+    else {
+        return (None, None);
+    };
+    let remark = match missing[..] {
+        [] if wanted == axes => {
+            let remark = format!(
+                "these are the keys of {name}, so its fields are planned. Its build, not this file, decides `colours`. \
+                 For a changed program, list its own fields in a plan."
+            );
+            return (Some(name), Some(remark));
+        }
+        [] => Some(format!("these are the keys of {name}, but that takes {wanted} axes, not {axes}.")),
+        [key] => Some(format!("these are nearly the keys of {name}, but `{key}` is missing.")),
+        _ => None,
+    };
+    (None, remark)
 }
 
 /// `text`, which holds the plan `held`, changed to hold what it can of `wanted`.
@@ -99,12 +122,15 @@ fn words(text: &str) -> Vec<Word<'_>> {
     words
 }
 
-/// The words after `key`, which starts a line.
+/// Each position at which `key` starts a line.
+fn places(words: &[Word], key: &str) -> impl Iterator<Item = usize> {
+    let starts = (0..words.len()).filter(|&index| index == 0 || words[index - 1].line < words[index].line);
+    starts.filter(|&index| words[index..].iter().take(key.split(' ').count()).map(|word| word.text).eq(key.split(' ')))
+}
+
+/// The words after the first such place.
 fn after<'w, 'a>(words: &'w [Word<'a>], key: &str) -> Option<&'w [Word<'a>]> {
-    let length = key.split(' ').count();
-    let mut starts = (0..words.len()).filter(|&index| index == 0 || words[index - 1].line < words[index].line);
-    let is_key = |&index: &usize| words[index..].iter().take(length).map(|word| word.text).eq(key.split(' '));
-    starts.find(is_key).map(|index| &words[index + length..])
+    places(words, key).next().map(|index| &words[index + key.split(' ').count()..])
 }
 
 fn value<'w, 'a>(words: &'w [Word<'a>], key: &str) -> Option<&'w Word<'a>> {

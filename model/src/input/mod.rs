@@ -40,11 +40,33 @@ enum Format {
 /// Names the line and the cause.
 pub fn read(text: &str) -> Result<Input, InputError> {
     let (_, text) = split_mark(text);
-    match format(text)? {
-        Format::Plan => Ok(Input { plan: Plan::from_toml(text)?, warnings: Vec::new() }),
+    let input = match format(text)? {
+        Format::Plan => Plan::from_toml(text).map(|plan| Input { plan, warnings: Vec::new() }),
         Format::Namelist => x3d2::read(text),
         Format::Hila => hila::read(text),
-    }
+    };
+    input.map_err(|error| {
+        let line = error.line.and_then(|line| text.lines().nth(line as usize - 1));
+        match line.and_then(typographic) {
+            Some(what) => error.adding(format!("this line has {what}, as text from a document or a web page does")),
+            None => error,
+        }
+    })
+}
+
+/// Whether `text` is meant as a plan, as opposed to a code's own input file.
+pub fn is_plan(text: &str) -> bool {
+    matches!(format(split_mark(text).1), Ok(Format::Plan))
+}
+
+/// A character before any comment that looks like a plain one, and that no reader takes for it.
+fn typographic(line: &str) -> Option<&'static str> {
+    line.chars().take_while(|character| !matches!(character, '!' | '#')).find_map(|character| match character {
+        '‘' | '’' | '“' | '”' => Some("curly quotes"),
+        '\u{a0}' | '\u{2009}' | '\u{202f}' | '\u{200b}' => Some("a no-break or invisible space"),
+        '–' | '−' => Some("a dash for a minus sign"),
+        _ => None,
+    })
 }
 
 /// Writes `plan` into `original`, a file that [`read`] takes, keeping its comments and line endings.
@@ -94,21 +116,8 @@ fn format(text: &str) -> Result<Format, InputError> {
         Err(InputError::new("the file is empty"))
     } else {
         Err(InputError::new(
-            "this is not an x3d2 input (no `&domain_settings`), HILA parameters (no `lattice size`) or a plan (no \
-             `workload = `)",
+            "this is not an x3d2 input (no `&domain_settings`), HILA parameters (no `lattice size`), a plan (no \
+             `workload = `) or a link with nothing before it",
         ))
     }
-}
-
-/// A user's text as a message quotes it: short, and with invisible characters spelt out.
-fn quote(text: &str) -> String {
-    let mut quoted = String::from("`");
-    for character in text.chars().take(60) {
-        if character.is_control() || character.is_whitespace() && character != ' ' {
-            quoted.extend(character.escape_default());
-        } else {
-            quoted.push(character);
-        }
-    }
-    quoted + "`"
 }

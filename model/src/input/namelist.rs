@@ -2,8 +2,14 @@
 
 use std::ops::Range;
 
-use super::quote;
-use crate::{InputError, limits};
+use crate::{InputError, error::quote, limits};
+
+/// A whole file.
+pub(super) struct File<'a> {
+    pub groups: Vec<Group<'a>>,
+    /// What is written like an assignment but stands between the groups, where nothing reads it.
+    pub strays: Vec<Assignment<'a>>,
+}
 
 /// `&name ... /`.
 pub(super) struct Group<'a> {
@@ -44,16 +50,24 @@ impl Token<'_> {
     }
 }
 
-/// Every group in `text`, in order. Text between groups is skipped.
+/// Reads every group in `text`, in order.
 ///
 /// # Errors
 /// If there are absurdly many.
-pub(super) fn groups(text: &str) -> Result<Vec<Group<'_>>, InputError> {
+pub(super) fn read(text: &str) -> Result<File<'_>, InputError> {
     let mut cursor = Cursor { text, at: 0, line: 1 };
-    let mut groups = Vec::new();
+    let (mut groups, mut strays) = (Vec::<Group>::new(), Vec::new());
     loop {
         cursor.skip_blanks();
-        let Some(next) = cursor.peek() else { return Ok(groups) };
+        let Some(next) = cursor.peek() else { return Ok(File { groups, strays }) };
+        if is_name(next) {
+            match cursor.key() {
+                // What follows a fault is still that group's.
+                Some(stray) => strays.extend(groups.last().is_none_or(|last| last.fault.is_none()).then_some(stray)),
+                None => drop(cursor.take_while(is_name)),
+            }
+            continue;
+        }
         cursor.advance(next.len_utf8());
         if !matches!(next, '&' | '$') {
             continue;
@@ -177,6 +191,9 @@ impl<'a> Cursor<'a> {
 
     fn token(&mut self) -> Result<Token<'a>, String> {
         let (start, line) = (self.at, self.line);
+        if self.peek() == Some('#') {
+            return Err("a comment in a namelist starts with `!`, not `#`".into());
+        }
         let digits = self.take_while(|character| character.is_ascii_digit());
         let repeat = if !digits.is_empty() && self.eat('*') {
             digits.parse().unwrap_or(u64::MAX)

@@ -53,8 +53,19 @@ pub(super) fn find<'a>(
     mut fields: impl Iterator<Item = &'a Field> + Clone,
     key: &str,
 ) -> Result<&'a Field, InputError> {
-    let known = fields.clone().map(|field| field.key);
-    fields.find(|field| field.key == key).ok_or_else(|| InputError::unknown("key", key, known))
+    let mut all = fields.clone();
+    fields.find(|field| field.key == key).ok_or_else(|| {
+        // A code's own name for a key is its label, or starts its help.
+        let is_meant = |field: &&Field| {
+            field.label.eq_ignore_ascii_case(&key.replace('_', " "))
+                || field.help.split_once(':').is_some_and(|(name, _)| name == key)
+        };
+        let known = all.clone().map(|field| field.key);
+        match all.find(is_meant) {
+            Some(meant) => InputError::new(format!("unknown key `{key}`; did you mean `{}`?", meant.key)),
+            None => InputError::unknown("key", key, known),
+        }
+    })
 }
 
 impl Kind {
@@ -69,7 +80,11 @@ impl Kind {
         match self {
             Self::Grid => Ok(text.parse::<Grid>()?.to_vec().into()),
             Self::Integer => text.parse::<i64>().map(Value::from).map_err(|_| not("a whole number")),
-            Self::Integers => words().map(|word| Self::Integer.read(word)).collect(),
+            Self::Integers => words()
+                .flat_map(|word| word.split(['x', '×']))
+                .filter(|word| !word.is_empty())
+                .map(|word| Self::Integer.read(word))
+                .collect(),
             Self::Number => {
                 let number = text.trim_end_matches('%').trim().parse::<f64>().ok();
                 number.filter(|number| number.is_finite()).map(Value::from).ok_or_else(|| not("a number"))
@@ -90,6 +105,26 @@ impl Kind {
             Self::Choices(choices) => words().map(|word| Self::Choice(choices).read(word)).collect(),
             Self::Entries(_) => Err(InputError::new("this is a list; set a key of one entry, like array.0.count")),
         }
+    }
+
+    /// Gives a value from a file its one stored form, so that `"4"` and `4.0` are 4, and `12.8` is text.
+    pub(crate) fn normalise(self, value: &mut Value) -> Result<(), InputError> {
+        let is_whole = |value: &Value| value.is_i64() || value.is_u64();
+        match (self, &mut *value) {
+            (Self::Entries(_), Value::Array(entries)) if entries.iter().all(Value::is_object) => {}
+            (Self::Entries(_), _) => {
+                return Err(InputError::new(
+                    "this is a list; start each entry with its name in two pairs of brackets, like `[[array]]`",
+                ));
+            }
+            (Self::Text, Value::Number(number)) => *value = number.to_string().into(),
+            (Self::Text, _) | (Self::Flag, Value::Bool(_)) | (Self::Number, Value::Number(_)) => {}
+            (Self::Integer, whole) if is_whole(whole) => {}
+            (Self::Integers, Value::Array(items)) if items.iter().all(is_whole) => {}
+            (Self::Grid, Value::Array(items)) if items.iter().all(Value::is_u64) => {}
+            _ => *value = self.read(&self.write(value))?,
+        }
+        Ok(())
     }
 
     /// Writes a value of this kind as [`Kind::read`] takes it.

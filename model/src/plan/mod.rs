@@ -1,5 +1,6 @@
 //! What the user wants to run. A plan knows no bytes of its own making.
 
+mod changes;
 pub mod form;
 mod keys;
 mod text;

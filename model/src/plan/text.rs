@@ -6,7 +6,7 @@ use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
 use super::{Keys, Plan, VERSION, form::Kind};
-use crate::{InputError, limits};
+use crate::{InputError, error::quote, limits};
 
 impl Plan {
     /// Reads a plan file.
@@ -19,8 +19,14 @@ impl Plan {
             Some(offset) => error.at_line(1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count() as u32),
             None => error,
         };
-        let keys: Keys = toml::from_str(text)
-            .map_err(|error| locate(InputError::new(error.message()), error.span().map(|span| span.start)))?;
+        let keys: Keys = toml::from_str(text).map_err(|error| {
+            let error = locate(InputError::new(error.message()), error.span().map(|span| span.start));
+            match error.line.and_then(|line| text.lines().nth(line as usize - 1)).map(str::trim) {
+                Some(line) if line.starts_with("grid") => error.adding("write it like grid = [512, 512, 256]"),
+                Some(line) if !line.is_empty() => error.adding(format!("the line is {}", quote(line))),
+                _ => error,
+            }
+        })?;
         Self::from_keys(keys).map_err(|error| {
             let offset = error.key.as_deref().and_then(|key| offset_of(text, key));
             locate(error, offset)

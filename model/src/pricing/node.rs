@@ -9,7 +9,7 @@ use crate::{
     plan::{Capacity, Target},
     profile::Library,
     readings::Figure,
-    version::{ComputeCapability, CufftVersion},
+    version::{ComputeCapability, CudaVersion, CufftVersion, TOOLKITS},
 };
 
 /// A plan's card, and the sources of its figures.
@@ -110,17 +110,9 @@ impl<'a> Node<'a> {
                 basis.profile.short()
             ));
         }
-        if let Some(given) = target
-            .capacity
-            .as_ref()
-            .map(Capacity::size)
-            .filter(|given| *given > card.capacity.high() && target.card.is_some())
-        {
-            warnings.push(format!(
-                "The capacity given, {given}, is more than the {} has: {}.",
-                card.name,
-                card.capacity.high()
-            ));
+        let most = card.capacity.high();
+        if let Some(given) = target.capacity.as_ref().map(Capacity::size).filter(|given| *given > most) {
+            warnings.push(format!("The capacity given, {given}, is more than the {} has: {most}.", card.name));
         }
         // A link also carries figures for a release that its sender had no table for, and those are bounded.
         let is_read = readings.is_some_and(|readings| {
@@ -130,6 +122,14 @@ impl<'a> Node<'a> {
         });
         if self.is_toolkit_unknown || said.is_some_and(|version| !catalog.has_cufft(version) && !is_read) {
             notes.push("This CUDA version's cuFFT has no table, so FFT ranges cover every measured release.".into());
+        }
+        if let Some(cufft @ CufftVersion(major, minor, _)) = target.cufft.filter(|_| !is_read)
+            && CudaVersion(major, minor).cufft().is_some()
+            && TOOLKITS.iter().all(|(_, known)| (known.0, known.1) != (major, minor))
+        {
+            warnings.push(format!(
+                "No known toolkit ships cuFFT {cufft}. If you mean CUDA {major}.{minor}, set `cuda` instead."
+            ));
         }
         (warnings, notes)
     }

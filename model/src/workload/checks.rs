@@ -31,3 +31,11 @@ pub(super) fn check_not_half(run: &Run, code: &str) -> Result<(), InputError> {
         Precision::Single | Precision::Double => Ok(()),
     }
 }
+
+/// Nobody asks about so short a line, so it is likely to be the side of a cube.
+pub(super) fn one_axis_warning(grid: &Grid) -> Option<String> {
+    match grid[..] {
+        [length @ ..=65_536] => Some(format!("The grid has one axis only. For a cube, write `{length}^3`.")),
+        _ => None,
+    }
+}

@@ -6,6 +6,7 @@ pub mod custom;
 pub mod dtfft;
 pub mod feat3;
 pub mod hila;
+mod phase;
 mod rules;
 mod split;
 pub mod x3d2;
@@ -84,17 +85,6 @@ workloads!(X3d2 x3d2, Dtfft dtfft, Hila hila, Feat3 feat3, Custom custom);
 
 fn unknown(name: &str) -> InputError {
     InputError::unknown("workload", name, Workload::NAMES.iter().copied()).at_key("workload")
-}
-
-/// The whole run, and then each named phase in the order of its first entry.
-fn phases<'a>(of_entries: impl Iterator<Item = Option<&'a str>>) -> Vec<Option<&'a str>> {
-    let mut phases = vec![None];
-    for phase in of_entries {
-        if !phases.contains(&phase) {
-            phases.push(phase);
-        }
-    }
-    phases
 }
 
 /// A batch of transforms, unless it is beyond what can be planned.

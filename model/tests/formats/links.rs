@@ -102,3 +102,21 @@ fn a_link_may_be_wrapped_inside_its_version() {
     let link = frozen("links.txt")[0].lines().next().unwrap().to_owned();
     assert_eq!(Link::parse(&link.replace("#v1.", "#v\n1\n.")).unwrap(), Link::parse(&link).unwrap());
 }
+
+#[test]
+fn a_link_is_found_in_what_mail_and_chat_put_around_it() {
+    for link in frozen("links.txt")[0].lines() {
+        let lines: Vec<_> = link.as_bytes().chunks(70).map(|line| str::from_utf8(line).unwrap()).collect();
+        let filtered = link.replace(':', "%3A").replace('/', "%2F").replace('#', "%23");
+        for text in [
+            format!("> > {}\r\n", lines.join("\r\n> > ")),
+            format!("“{link}”"),
+            format!("(`{link}`),"),
+            format!("{link}\n\nBest wishes\nAda"),
+            format!("https://filter.example/?url={filtered}&data=05"),
+        ] {
+            assert!(Link::is_meant(&text), "{text}");
+            assert_eq!(Link::parse(&text), Link::parse(link), "{text}");
+        }
+    }
+}

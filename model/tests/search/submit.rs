@@ -72,3 +72,9 @@ fn a_users_text_stays_text() {
     assert!(text.contains("#SBATCH --job-name=Re-180-run-echo-x-"));
     assert!(!text.contains("\n#SBATCH --nodes=9") && !text.contains('\r'));
 }
+
+#[test]
+fn a_program_in_the_home_folder_is_found_where_the_job_runs() {
+    let text = script(&plan(TAYLOR_GREEN, &[]), Script { program: Some("~/my bin/xcompact"), ..Script::default() });
+    assert!(text.ends_with("srun ~/'my bin/xcompact' input.x3d\n"), "{text}");
+}

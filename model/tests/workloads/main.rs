@@ -11,6 +11,7 @@ mod feat3;
 mod hila;
 mod namelist;
 mod parameters;
+mod plans;
 mod rewrite;
 mod x3d2;
 

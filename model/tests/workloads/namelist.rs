@@ -55,6 +55,9 @@ fn faults_name_their_line_and_cause() {
         ("dims_global", "dims_globl", 5, "did you mean `dims_global`"),
         ("1, 1, 1", "3*100000", 6, "above the limit"),
         ("stretching(2)", "stretching(4)", 10, "subscript"),
+        ("640, 385, 384", "640, 385, 384 # large", 5, "starts with `!`"),
+        ("  dims_global", "\u{a0} dims_global", 5, "a no-break or invisible space"),
+        ("  time_intg", "  dt = 1/2000\n  time_intg", 17, "`time_intg` stands outside any group"),
         ("0.25d0\n/", "0.25d0", 2, "not closed"),
         ("&solver_params", "&solver_param", 14, "is `solver_param` meant"),
         ("n_output", "n_species = 100, n_output", 19, "at most 99"),
@@ -76,6 +79,8 @@ fn what_the_solver_ignores_or_may_not_know_is_a_warning() {
         ("&channel_nml", "&les_param", ["line 3", "stops without a &channel_nml"]),
         ("&channel_nml", "&solver_params", ["line 22", "only the first"]),
         ("'top-bottom'", "'both-ends'", ["line 10", "old name"]),
+        ("n_output", "dt = 1/2000, n_species = 9, n_output", ["line 19", "`n_species` stands outside any group"]),
+        ("&channel_nml", "& les_params model = 'smagorinsky' /\n&channel_nml", ["line 22", "`model` stands outside"]),
         ("= 5000", "= 0", ["line 30", "does nothing"]),
     ] {
         assert_says(&changed(from, to).unwrap().warnings, &parts);

@@ -41,9 +41,22 @@ fn what_hila_would_misread_is_refused() {
         (SIZES, "8, 8, 8, 8, 8", "1 to 4 axes"),
         (SIZES, "= 48, 48, 48, 64", "`=` is not a size"),
         ("lattice size", "Lattice size:", "in lower case"),
+        ("lattice size ", "lattice size\u{a0}", "a no-break or invisible space"),
     ] {
         let error = input::read(&HMC.replace(from, to)).unwrap_err();
         assert!(error.line == Some(2) && error.message.contains(cause), "{to}: {error}");
+    }
+}
+
+#[test]
+fn a_repeated_key_and_a_near_miss_of_an_application_are_warned_of() {
+    for (from, to, parts) in [
+        ("beta", "lattice size 96, 96, 96, 96\nbeta", ["line 3", "the one on line 2"]),
+        ("gflow max", "gflow freq 0\ngflow max", ["line 9", "`gflow freq` is given again"]),
+        ("gflow freq", "gflow frq", ["suN_hmc", "`gflow freq` is missing"]),
+        (SIZES, "48, 48, 48", ["suN_hmc", "4 axes, not 3"]),
+    ] {
+        assert_says(&input::read(&HMC.replace(from, to)).unwrap().warnings, &parts);
     }
 }
 

@@ -6,10 +6,10 @@ mod write;
 
 use serde_json::Value;
 
-use super::{Input, quote};
+use super::Input;
 use crate::{
     InputError, Plan,
-    error::nearest,
+    error::{nearest, quote},
     plan::Keys,
     workload::x3d2::{BOUNDARIES, CASES, INTEGRATORS, MODELS, OPTIONS, OUTPUTS, POISSON_SOLVERS, STRETCHINGS},
 };
@@ -60,8 +60,9 @@ impl<'a> Reader<'a> {
             let message = format!("it needs {length} values and has {}", elements.len());
             return Err(InputError::new(message).at_key(key).at_line(first.token.line));
         }
-        let suggestion = format!("did you mean `{key}`?");
-        Err(match self.file.warnings.iter().find(|(_, warning)| warning.contains(&suggestion)) {
+        // A slip in its name or a stray `/` has been warned of, and is the cause.
+        let named = format!("`{key}`");
+        Err(match self.file.warnings.iter().find(|(_, warning)| warning.contains(&named)) {
             Some((line, warning)) => InputError::new(warning).at_line(*line),
             None => InputError::new(format!("&{group} does not set `{key}`, which has no default"))
                 .at_line(self.line_of(group)),

@@ -1,17 +1,14 @@
 //! Assigns a file's values to x3d2's variables, as its namelist reads would.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::schema::{DOMAIN, GROUPS, RENAMED, SOLVER, Schema, Type};
 use crate::{
     InputError,
-    error::nearest,
-    input::{
-        namelist::{self, Assignment, Group, Token},
-        quote,
-    },
+    error::{nearest, quote},
+    input::namelist::{self, Assignment, Group, Token},
     workload::x3d2::CASES,
 };
 
@@ -33,11 +30,13 @@ pub(super) struct Variables<'a> {
     /// For each group in the file, its line and where its name ends.
     pub groups: BTreeMap<&'static str, (u32, usize)>,
     pub warnings: Vec<(u32, String)>,
+    /// The keys that stand between the groups.
+    strays: BTreeSet<&'static str>,
 }
 
 impl<'a> Variables<'a> {
     pub fn read(text: &'a str) -> Result<Self, InputError> {
-        let groups = namelist::groups(text)?;
+        let namelist::File { groups, strays } = namelist::read(text)?;
         if let Some(group) = groups.iter().find(|group| group.name.eq_ignore_ascii_case("BasicParam")) {
             let message = "this is an input file of Incompact3d (.i3d), another code. gridroom reads x3d2's input.x3d";
             return Err(InputError::new(message).at_line(group.line));
@@ -60,7 +59,21 @@ impl<'a> Variables<'a> {
             let hint = nearest(group.name, known()).map_or(String::new(), |near| format!("; did you mean `{near}`?"));
             variables.warn(group.line, format!("x3d2 skips the unknown group {}{hint}", quote(group.name)));
         }
+        variables.warn_of_strays(&strays);
         Ok(variables)
+    }
+
+    fn warn_of_strays(&mut self, strays: &[Assignment]) {
+        for schema in GROUPS {
+            for (key, ..) in schema.keys() {
+                let Some(stray) = strays.iter().find(|stray| stray.key.eq_ignore_ascii_case(key)) else { continue };
+                // Several groups have some keys.
+                if self.strays.insert(key) {
+                    let causes = "Has a `/` ended the group early, as in 1/2000, or does its name lack the `&`?";
+                    self.warn(stray.line, format!("`{key}` stands outside any group, so x3d2 ignores it. {causes}"));
+                }
+            }
+        }
     }
 
     pub fn warn(&mut self, line: u32, message: String) {

@@ -10,7 +10,7 @@ use crate::{
     phrases,
     plan::Run,
     pricing::is_shared_line,
-    workload::checks::check_entry,
+    workload::{checks::check_entry, phase::Phase},
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,8 +48,8 @@ enum Source {
 }
 
 impl Array {
-    pub fn phase(&self) -> Option<&str> {
-        self.phase.as_deref()
+    pub fn phase(&self) -> Phase<'_> {
+        Phase::of(self.phase.as_deref())
     }
 
     fn count(&self) -> u64 {
@@ -69,7 +69,7 @@ impl Array {
     pub fn check(&self, index: usize) -> Result<(), InputError> {
         let outcomes = [
             ("name", check_text(self.name.as_deref())),
-            ("phase", check_text(self.phase())),
+            ("phase", check_text(self.phase.as_deref())),
             ("count", limits::BUFFERS.check(self.count())),
             ("halo", limits::AXIS_LENGTH.check(self.halo.unwrap_or(0))),
             ("pad_to", limits::AXIS_LENGTH.check_positive(self.pad_to.unwrap_or(1))),
@@ -102,8 +102,10 @@ impl Array {
             is_shared_line(&name) || ["fft_work", "fft_data"].contains(&name.as_str()) || name.starts_with("array.");
         let is_repeated = demand.items.iter().any(|item| item.id == name);
         let id = if self.name.is_none() || is_taken || is_repeated { format!("array.{index}") } else { name.clone() };
-        let when =
-            self.phase().map_or(String::new(), |phase| format!(", during {phase}; counted as far as that is the peak"));
+        let when = self
+            .phase()
+            .name()
+            .map_or(String::new(), |phase| format!(", during {phase}; counted as far as that is the peak"));
         (demand.item(id, name, format!("{} × {each}{when}", self.count())), size)
     }
 
@@ -136,7 +138,7 @@ impl Array {
     /// What all ranks together hold of it for the whole run, at the least.
     pub fn least_bytes(&self, grid: &Grid, run: &Run) -> Bytes {
         match self.kind {
-            _ if self.phase.is_some() || self.size.is_some() => Bytes::ZERO,
+            _ if self.phase() != Phase::WholeRun || self.size.is_some() => Bytes::ZERO,
             Some(Kind::Spectral) => self.point(run) * (grid.points() / 2) * self.count(),
             _ => self.point(run) * grid.points() * self.count(),
         }

@@ -9,7 +9,7 @@ use crate::{
     fft::{FftPlan, Transform},
     limits::{self, check_text},
     plan::Run,
-    workload::{checks::check_entry, fft_shape},
+    workload::{checks::check_entry, fft_shape, phase::Phase},
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,8 +48,8 @@ enum Direction {
 }
 
 impl Fft {
-    pub fn phase(&self) -> Option<&str> {
-        self.phase.as_deref()
+    pub fn phase(&self) -> Phase<'_> {
+        Phase::of(self.phase.as_deref())
     }
 
     /// Whether its shapes depend on the rank's own extents.
@@ -78,7 +78,7 @@ impl Fft {
                 "library",
                 rule(self.is_local() || is_whole, "cuFFTMp transforms one whole 2-D or 3-D grid, with no batch"),
             ),
-            ("phase", check_text(self.phase())),
+            ("phase", check_text(self.phase.as_deref())),
         ];
         check_entry("fft", index, outcomes)
     }

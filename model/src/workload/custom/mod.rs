@@ -6,7 +6,7 @@ mod form;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Rules, phases, split};
+use super::{Change, Rules, checks::one_axis_warning, phase::Phase, split};
 use crate::{
     Bytes, Demand, Grid, InputError,
     demand::{Handle, Job, Refusal},
@@ -90,6 +90,10 @@ impl Settings {
         kinds
     }
 
+    fn phases(&self) -> Vec<Phase<'_>> {
+        Phase::all(self.array.iter().map(Array::phase).chain(self.fft.iter().map(Fft::phase)))
+    }
+
     fn demand(&self, share: &Share, run: &Run) -> Result<Demand, Refusal> {
         let mut demand = Demand::new(share.parts.to_vec(), share.local.to_vec());
         let declare = |(index, array): (usize, &Array)| array.declare(index, &mut demand, share, self.halo, run);
@@ -105,7 +109,7 @@ impl Settings {
         for (handle, count) in handles {
             (0..count).for_each(|_| demand.open(handle));
         }
-        for phase in phases(self.array.iter().map(Array::phase).chain(self.fft.iter().map(Fft::phase))) {
+        for phase in self.phases() {
             let in_phase = self.array.iter().zip(&arrays).filter(|(array, _)| array.phase() == phase);
             let mut held: Vec<_> = in_phase.map(|(array, &(item, size))| array.take(&mut demand, item, size)).collect();
             if let Some(lines) = &lines {
@@ -116,7 +120,7 @@ impl Settings {
                     run,
                 )?);
             }
-            if phase.is_some() {
+            if phase != Phase::WholeRun {
                 held.into_iter().for_each(|buffer| demand.release(buffer));
             }
         }
@@ -143,7 +147,13 @@ impl Rules for Settings {
     fn job(&self, run: &Run) -> Result<Job, Refusal> {
         let parts = self.parts(run.gpus)?;
         let demand = |local: &Vec<u64>| self.demand(&Share { grid: &self.grid, parts: &parts, local }, run);
-        Ok(Job { ranks: self.extents(&parts).iter().map(demand).collect::<Result<_, _>>()?, ..Job::default() })
+        let empty = (self.array.is_empty() && self.fft.is_empty())
+            .then(|| "The plan has no `[[array]]` or `[[fft]]`, so nothing of the grid's is counted.".into());
+        Ok(Job {
+            ranks: self.extents(&parts).iter().map(demand).collect::<Result<_, _>>()?,
+            warnings: empty.into_iter().chain(one_axis_warning(&self.grid)).collect(),
+            notes: Vec::from_iter(Phase::note(&self.phases())),
+        })
     }
 
     fn grid(&self) -> Grid {

@@ -7,6 +7,7 @@ use crate::{
     factors::prime_factors,
     phrases::extents,
     plan::Run,
+    workload::checks::one_axis_warning,
 };
 
 /// Multigrid's own vectors on each level.
@@ -62,7 +63,7 @@ pub(super) fn job(settings: &Settings, run: &Run) -> Result<Job, Refusal> {
         return Err(Refusal::new("index_int32_overflow", reason));
     }
 
-    let mut job = Job::default();
+    let mut job = Job { warnings: Vec::from_iter(one_axis_warning(&grid)), ..Job::default() };
     if grid.iter().zip(&parts).any(|(cells, &parts)| !cells.is_multiple_of(parts)) {
         job.warnings.push(format!(
             "The mesh does not divide evenly among {} ranks. The best balance is assumed; a coarser partition has a fuller rank.",

@@ -5,7 +5,7 @@ use crate::{
     Bytes, Demand, Span,
     demand::{Allocator, BufferId, DEFAULT_STACK, Event, Handle, ItemId, Job, Refusal, Size},
     plan::Run,
-    workload::phases,
+    workload::phase::Phase,
 };
 
 const THREADS_PER_BLOCK: u64 = 256;
@@ -39,7 +39,8 @@ pub(super) fn job(settings: &Settings, lattice: &Lattice, run: &Run) -> Result<J
 
     let mut job = Job::default();
     let mut demand = Demand::new(lattice.divisions.clone(), lattice.local.clone());
-    let lasting = || own.iter().filter(|(phase, _)| phase.is_none()).map(|(_, fields)| fields).chain(&shipped);
+    let lasting =
+        || own.iter().filter(|(phase, _)| *phase == Phase::WholeRun).map(|(_, fields)| fields).chain(&shipped);
     let fields = demand.item("fields", "Fields", formula(lasting(), lattice));
     let flow_item = (!flow.is_empty()).then(|| demand.item("flow", "Gradient flow's fields", formula(&flow, lattice)));
     let how = match settings.is_gpu_aware() {
@@ -62,19 +63,21 @@ pub(super) fn job(settings: &Settings, lattice: &Lattice, run: &Run) -> Result<J
     if let Some(application) = settings.application {
         rank.take_shipped_messages(application, &shipped);
     }
-    for phase in phases(own.iter().map(|(phase, _)| *phase)) {
+    let phases = Phase::all(own.iter().map(|(phase, _)| *phase));
+    job.notes.extend(Phase::note(&phases));
+    for phase in phases {
         let in_phase = || own.iter().filter(|(other, _)| *other == phase).map(|(_, fields)| fields);
-        let item = phase.map_or(fields, |name| {
+        let item = phase.name().map_or(fields, |name| {
             let how = formula(in_phase(), lattice) + ", less what the allocator had spare";
             rank.demand.item(format!("phase.{name}"), format!("Fields of {name}"), how)
         });
         let kept = rank.held.len();
         in_phase().for_each(|each| rank.take_fields(item, each));
         if let Some(transforms) = &transforms {
-            let with_shipped = in_phase().chain(shipped.iter().filter(|_| phase.is_none()));
+            let with_shipped = in_phase().chain(shipped.iter().filter(|_| phase == Phase::WholeRun));
             with_shipped.filter(|each| each.is_transformed).for_each(|each| rank.transform(transforms, each));
         }
-        if phase.is_some() {
+        if phase != Phase::WholeRun {
             rank.release_from(kept);
         }
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Bytes, InputError, Precision,
     limits::{self, check_text},
-    workload::checks::check_entry,
+    workload::{checks::check_entry, phase::Phase},
 };
 
 /// A `[[field]]` entry.
@@ -19,7 +19,7 @@ pub(super) struct FieldEntry {
     gathered: Option<bool>,
     fft: Option<bool>,
     precision: Option<Precision>,
-    pub phase: Option<String>,
+    phase: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -79,6 +79,10 @@ impl Fields {
 }
 
 impl FieldEntry {
+    pub fn phase(&self) -> Phase<'_> {
+        Phase::of(self.phase.as_deref())
+    }
+
     pub fn check(&self, index: usize) -> Result<(), InputError> {
         let outcomes = [
             ("components", limits::COMPONENTS.check_positive(self.components.unwrap_or(1))),

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Change, Launch, Place, Rules,
     checks::{check_axes, check_not_half},
+    phase::Phase,
 };
 use crate::{
     Bytes, Grid, InputError,
@@ -92,9 +93,9 @@ impl Settings {
     }
 
     /// The listed fields, each with its phase.
-    fn own_fields(&self, run: &Run) -> impl Iterator<Item = (Option<&str>, Fields)> {
+    fn own_fields(&self, run: &Run) -> impl Iterator<Item = (Phase<'_>, Fields)> {
         let axes = self.grid.len() as u64;
-        self.field.iter().map(move |entry| (entry.phase.as_deref(), entry.fields(self.colours(), axes, run.precision)))
+        self.field.iter().map(move |entry| (entry.phase(), entry.fields(self.colours(), axes, run.precision)))
     }
 }
 
@@ -140,7 +141,7 @@ impl Rules for Settings {
     }
 
     fn least_bytes(&self, run: &Run) -> Bytes {
-        let lasting = self.own_fields(run).filter(|(phase, _)| phase.is_none()).map(|(_, fields)| fields);
+        let lasting = self.own_fields(run).filter(|(phase, _)| *phase == Phase::WholeRun).map(|(_, fields)| fields);
         let all = lasting.chain(self.shipped_fields(run).into_iter().flatten().flatten());
         all.map(|fields| fields.site() * fields.count).sum::<Bytes>() * self.grid.points()
     }
@@ -150,7 +151,7 @@ impl Rules for Settings {
     }
 
     fn changes(&self, run: &Run) -> Vec<Change> {
-        let has_phases = self.field.iter().any(|entry| entry.phase.is_some());
+        let has_phases = self.field.iter().any(|entry| entry.phase() != Phase::WholeRun);
         let changes = [
             (self.has_flow(), "Leave the gradient flow out", "Measure it in a separate run.", "flow", "false"),
             (

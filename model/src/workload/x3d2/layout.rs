@@ -1,7 +1,7 @@
 //! How x3d2 divides its grid, and the layouts that it refuses.
 
 use super::{Settings, is_stretched};
-use crate::demand::Refusal;
+use crate::{demand::Refusal, phrases::counted};
 
 /// x and y are padded to the GPU backend's pencil width.
 const PENCIL_WIDTH: u64 = 32;
@@ -131,15 +131,18 @@ impl Slabs {
         let gpus = self.gpus;
         if let Some([x, y, z]) = settings.nproc_dir.filter(|&[x, y, z]| u64::from(x * y * z) != gpus) {
             warnings.push(format!(
-                "nproc_dir is {x}, {y}, {z} but the launch has {gpus} ranks, so the solver will switch to 1, 1, {gpus}. \
-                 That is what is planned here."
+                "nproc_dir is {x}, {y}, {z} but the launch has {}, so the solver will switch to 1, 1, {gpus}. \
+                 That is what is planned here.",
+                counted(gpus, "rank")
             ));
         }
         for ((axis, points), walls) in ['x', 'y', 'z'].into_iter().zip(self.local).zip(settings.walls()) {
             if !walls && points < LEAST_ACCURATE_POINTS {
                 warnings.push(format!(
-                    "{points} planes a rank in {axis} are too thin: x3d2's solver loses accuracy below \
-                     {LEAST_ACCURATE_POINTS} along a periodic axis."
+                    "{} a rank in {axis} {} too thin: x3d2's solver loses accuracy below \
+                     {LEAST_ACCURATE_POINTS} along a periodic axis.",
+                    counted(points, "plane"),
+                    if points == 1 { "is" } else { "are" }
                 ));
             }
         }

@@ -1,0 +1,79 @@
+//! Changes to a plan as a user types them, and what follows from each.
+
+use serde_json::Value;
+
+use super::{
+    Capacity, Keys, Plan,
+    form::{self, Field, Kind},
+};
+use crate::{InputError, cards, clusters::Cluster};
+
+impl Plan {
+    /// This plan with keys changed to what a user typed. Empty text unsets a key.
+    ///
+    /// A key of an entry is written `array.0.count` or `array.velocity.count`. The plan is checked
+    /// once, after the last change, so changes that only make sense together can be made together.
+    ///
+    /// # Errors
+    /// Names the key that is unknown or wrong.
+    pub fn with<K: AsRef<str>, V: AsRef<str>>(
+        &self,
+        changes: impl IntoIterator<Item = (K, V)>,
+    ) -> Result<Self, InputError> {
+        let mut keys = self.keys();
+        let mut changed = Vec::new();
+        for (key, text) in changes {
+            let key = key.as_ref().trim();
+            set(&mut keys, &self.fields().collect::<Vec<_>>(), key, text.as_ref())
+                .map_err(|error| error.at_key(key))?;
+            changed.push(key.to_owned());
+        }
+        let was_changed = |key: &str| changed.iter().any(|changed| changed == key);
+        let preset = keys.get("cluster").and_then(Value::as_str).and_then(Cluster::preset);
+        let implied = preset.iter().flat_map(|_| ["card", "profile", "capacity", "gpus_per_node"]);
+        for (key, outdated) in OUTDATES.into_iter().chain(implied.map(|implied| ("cluster", implied))) {
+            if was_changed(key) && !was_changed(outdated) {
+                keys.remove(outdated);
+            }
+        }
+        // A capacity was given for the card that the plan named then.
+        let is_another_card =
+            self.target.card.as_deref().is_some_and(|card| keys.get("card").is_none_or(|now| now != card));
+        // Or for an unnamed one, which cannot be a smaller card.
+        let chosen = keys.get("card").and_then(Value::as_str).filter(|_| was_changed("card"));
+        let chosen = chosen.and_then(|id| cards::listed().find(|card| card.id.eq_ignore_ascii_case(id)));
+        let given = self.target.capacity.as_ref().map(Capacity::size);
+        let is_smaller_card = chosen.zip(given).is_some_and(|(card, given)| card.capacity.high() < given);
+        if (is_another_card || is_smaller_card) && !was_changed("capacity") {
+            keys.remove("capacity");
+        }
+        let mut plan = Self::from_keys(keys)?;
+        // A count that came from the workload's layout follows it, as it would in the file.
+        if self.workload.rules().ranks() == Some(self.run.gpus) && !was_changed("gpus") {
+            plan.run.gpus = plan.workload.rules().ranks().unwrap_or(plan.run.gpus);
+        }
+        Ok(plan)
+    }
+}
+
+/// Changing the first key drops the second, which would otherwise override the change.
+const OUTDATES: [(&str, &str); 4] = [("card", "profile"), ("cuda", "cufft"), ("cufft", "cuda"), ("cufft", "profile")];
+
+fn set(keys: &mut Keys, fields: &[&Field], path: &str, text: &str) -> Result<(), InputError> {
+    let (key, rest) = path.split_once('.').unwrap_or((path, ""));
+    match (form::find(fields.iter().copied(), key)?.kind, rest.rsplit_once('.')) {
+        (Kind::Entries(fields), Some((which, inner))) => {
+            let entries = keys.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten();
+            let entry = entries
+                .enumerate()
+                .find(|(index, entry)| index.to_string() == which || entry["name"] == which)
+                .and_then(|(_, entry)| entry.as_object_mut())
+                .ok_or_else(|| InputError::new(format!("`{key}` has no entry `{which}`; they count from 0")))?;
+            return set(entry, &fields.iter().collect::<Vec<_>>(), inner, text);
+        }
+        _ if !rest.is_empty() => return Err(InputError::new(format!("`{key}` has no part `{rest}`"))),
+        _ if text.trim().is_empty() => keys.remove(key),
+        (kind, _) => keys.insert(key.to_owned(), kind.read(text)?),
+    };
+    Ok(())
+}
