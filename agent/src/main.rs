@@ -4,6 +4,7 @@
 
 mod cli;
 mod devices;
+mod folders;
 mod gpu;
 mod hub;
 mod node;

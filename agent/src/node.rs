@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// What a profile depends on. When it changes, the node must be calibrated again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stack {
+pub struct Software {
     /// The card's id, as `gridroom cards` lists it.
     pub card: String,
     pub driver: Option<String>,
@@ -26,7 +26,7 @@ pub enum Activity {
 /// A GPU node. Every call blocks, and holds no GPU memory once it returns.
 pub trait Node: Send + Sync {
     /// It makes a context for a moment, so it is not for a card that is in use.
-    fn stack(&self) -> Result<Stack>;
+    fn software(&self) -> Result<Software>;
     fn activity(&self) -> Activity;
     fn calibrate(&self) -> Result<ProfileFile>;
     /// Asks the libraries about these very plans, without allocating their work areas.

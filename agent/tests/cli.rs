@@ -106,6 +106,7 @@ fn bad_usage_is_3_and_never_the_2_of_a_run_that_does_not_fit() {
 fn a_near_miss_is_named() {
     let shell = Shell::new();
     shell.run("estimate plan.toml --card h100-80g").is_refusal("did you mean `h100-80gb`?");
+    shell.run("estimate plan.toml --card H100").is_refusal("did you mean `h100-80gb`, `h100-pcie`");
     shell.run("fft 512 --type D2Z --card a100-40g").is_refusal("did you mean `a100-40gb`?");
     shell.run("estimate plan.toml --set ncl=false").is_refusal("did you mean `nccl`?");
     shell.run("estimate plan.toml --precision singel").is_refusal("did you mean `single`?");
@@ -213,6 +214,12 @@ fn fft_reads_a_list_as_windows_saves_it() {
     let listed = shell.run("fft --list list --json");
     let lines = listed.out.lines().map(|line| serde_json::from_str::<Value>(line).unwrap().to_string());
     assert_eq!(lines.collect::<Vec<_>>(), one_by_one, "{}", listed.err);
+
+    shell.write(
+        "list",
+        list.replace("512", "512.0").replace("64", "64.0").replace("[100003]", "100003").replace('\n', "\r"),
+    );
+    assert_eq!(shell.run("fft --list list --json"), listed);
 
     for bad in ["{\"n\":[0],\"type\":\"D2Z\"}", "{\"n\":[8],\"type\":\"D2D\"}", "512x512"] {
         shell.write("list", format!("{list}\r\n{bad}\r\n"));

@@ -64,10 +64,40 @@ fn no_file_is_replaced_unasked() {
 }
 
 #[test]
+fn an_input_that_is_not_utf_8_keeps_its_letters() {
+    let folder = folder();
+    let latin = [b"! Gr\xf6\xdfe\n", CHANNEL.as_bytes()].concat();
+    fs::write(folder.path().join("in.x3d"), &latin).unwrap();
+    for (name, wanted) in [("./in.x3d", 3), ("copy.x3d", 0)] {
+        let (status, _, error) = gridroom(folder.path(), &format!("fit in.x3d --gpus 2 --write {name} --force"));
+        assert!(status == wanted && error.contains("not UTF-8"), "{status} {error}");
+    }
+    assert_eq!(fs::read(folder.path().join("in.x3d")).unwrap(), latin);
+}
+
+#[test]
+fn one_file_that_cannot_be_written_leaves_neither() {
+    let folder = folder();
+    let (status, _, error) = gridroom(folder.path(), "fit in.x3d --gpus 2 --write new.x3d --script missing/job.sh");
+    assert!(status == 4 && error.contains("cannot write missing/job.sh"), "{status} {error}");
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+}
+
+#[test]
+fn a_script_for_a_run_that_does_not_fit_comes_with_a_warning() {
+    let folder = folder();
+    let warning =
+        |options| gridroom(folder.path(), &format!("fit {TOO_LARGE} --write new.x3d --force --script - {options}")).2;
+    assert!(warning("--margin 5").contains("\"Does not fit\"; `--apply gpus`"));
+    assert_eq!(warning("--apply gpus"), "Wrote new.x3d\n");
+}
+
+#[test]
 fn a_request_that_cannot_be_met_is_bad_input() {
     let folder = folder();
     for (arguments, cause) in [
         ("--lock 4", "only 3 axes"),
+        ("--lock y", "its place in the grid"),
         ("--apply 99", "--apply 99"),
         ("--apply 0", "gpus, grid"),
         ("--apply gpus --card mi250x", "needs CUDA"),

@@ -42,6 +42,12 @@ fn a_bad_file_and_a_refused_run_have_their_own_statuses() {
 }
 
 #[test]
+fn a_grid_that_loses_axes_to_an_option_is_warned_of() {
+    let (_, json, _) = estimate(FEAT3, "run.txt --set grid=3*2048");
+    assert!(json["warnings"].to_string().contains("3x2048 has fewer axes"), "{json}");
+}
+
+#[test]
 fn the_files_warnings_and_the_launchs_reach_the_report() {
     let text = CHANNEL.replace("'vorticity'", "'Vorticity'").replace("1, 1, 1", "1, 4, 4");
     let (_, json, _) = estimate(text, "run.txt --gpus 32");

@@ -2,11 +2,10 @@
 
 use gridroom_model::{
     Bytes, Plan, Span, Verdict,
+    phrases::{counted, extents},
     search::{self, Advice, Locks, Proposal, Search},
 };
 use serde::{Deserialize, Serialize};
-
-use crate::view::{counted, extents};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Findings {

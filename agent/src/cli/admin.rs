@@ -9,11 +9,17 @@ use gridroom_model::{
 };
 use reqwest::Url;
 
-use super::{print, print_json, serve::DataArgs, table::table};
+use super::{
+    output::{print, print_json_list, table},
+    service::DataArgs,
+};
 use crate::{
     hub::{self, Fleet, Store},
     uplink::site_url,
 };
+
+/// The version of the JSON.
+const VERSION: u64 = 1;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -69,11 +75,11 @@ pub fn run(args: &Args) -> Result<()> {
     let store = Store::open(&args.data.folder()?)?;
     let fleet = || store.news(0).map(Fleet::from);
     match &args.action {
-        Action::Profiles { json: true } => print_json(&Vec::from_iter(fleet()?.listings())),
+        Action::Profiles { json: true } => print_json_list(VERSION, fleet()?.listings()),
         Action::Profiles { json: false } => {
             print(&table(["Profile", "Card", "cuFFT", ">Nodes", "Standing"], fleet()?.listings().map(profile_row)))
         }
-        Action::Nodes { json: true } => print_json(&fleet()?.nodes().nodes),
+        Action::Nodes { json: true } => print_json_list(VERSION, fleet()?.nodes().nodes),
         Action::Nodes { json: false } => print(&table(
             ["Cluster", "Node", "Card", "Driver", "cuFFT", "Calibrated", ">Self-test", "Profile"],
             fleet()?.nodes().nodes.iter().filter_map(node_row),

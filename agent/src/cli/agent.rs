@@ -3,13 +3,14 @@
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::Result;
-use gridroom_model::{InputError, wire};
+use gridroom_model::{InputError, limits};
 use jiff::{Span, SpanRelativeTo};
 
-use super::{print, serve::LogArgs};
+use super::{output::print, service::LogArgs};
 use crate::{
+    folders,
     probe::{GpuNode, NodeArgs},
-    uplink::{Agent, HubArgs, Policy, user_folder},
+    uplink::{Agent, HubArgs, Policy},
 };
 
 #[derive(clap::Args)]
@@ -55,8 +56,8 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 
 pub fn run(args: Args) -> Result<()> {
     let client = args.hub.required_client()?;
-    args.cluster.as_deref().map_or(Ok(()), wire::check_name).map_err(|error| error.at_key("--cluster"))?;
-    let state = args.state.or_else(|| user_folder("XDG_STATE_HOME", ".local/state"));
+    args.cluster.as_deref().map_or(Ok(()), limits::check_name).map_err(|error| error.at_key("--cluster"))?;
+    let state = args.state.or_else(folders::state);
     let state = state.ok_or_else(|| InputError::new("there is no home folder, so name one with --state"))?;
     let name = gethostname::gethostname().to_string_lossy().into_owned();
     let policy = Policy {

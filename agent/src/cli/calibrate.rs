@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result};
 use gridroom_model::{InputError, ProfileFile, cards, fft::learn::Effort, limits};
 
-use super::{print, table::printable};
+use super::output::{print, printable};
 use crate::{
     probe::{GpuNode, Launch, NodeArgs, calibrate::Options},
     uplink::HubArgs,
@@ -41,9 +41,7 @@ pub fn run(args: Args) -> Result<()> {
     let node = GpuNode::new(&args.node)?;
     // Whatever can be wrong with the options should show before minutes of work.
     let hub = args.hub.client()?;
-    limits::TEXT_CHARACTERS
-        .check(args.cluster.as_ref().map_or(0, |name| name.chars().count() as u64))
-        .map_err(|error| error.at_key("--cluster"))?;
+    args.cluster.as_deref().map_or(Ok(()), limits::check_name).map_err(|error| error.at_key("--cluster"))?;
     if let Some(path) = &args.out {
         check_writable(path)?;
     }

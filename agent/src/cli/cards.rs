@@ -9,7 +9,7 @@ use gridroom_model::{
 };
 use serde::Serialize;
 
-use super::{estimate::range, print, print_json, table::table};
+use super::output::{print, print_json_list, range, table};
 
 /// The version of the JSON.
 const VERSION: u64 = 1;
@@ -23,7 +23,6 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Row<'a> {
-    version: u64,
     id: &'a str,
     name: &'a str,
     compute_capability: Option<ComputeCapability>,
@@ -39,7 +38,6 @@ fn row<'a>(card: &'a Card, catalog: &'a Catalog) -> Row<'a> {
     cufft.sort_unstable();
     cufft.dedup();
     Row {
-        version: VERSION,
         id: &card.id,
         name: &card.name,
         compute_capability: match card.architecture {
@@ -57,7 +55,7 @@ pub fn run(args: &Args) -> Result<()> {
     let catalog = Catalog::bundled();
     let rows: Vec<_> = catalog.cards().into_iter().map(|card| row(card, &catalog)).collect();
     if args.json {
-        return print_json(&rows);
+        return print_json_list(VERSION, rows);
     }
     let rows = rows.iter().map(|row| {
         let versions: Vec<_> = row.cufft.iter().map(CufftVersion::to_string).collect();

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, bail};
 
-use super::{print, print_json, table::printable};
+use super::output::{print, print_json, printable};
 use crate::{
     devices::{Detail, Hardware, IndexSet, Inventory, Selection},
     gpu::inventory::ThisNode,

@@ -10,8 +10,7 @@ use serde::Serialize;
 use super::{
     Status,
     options::PlanArgs,
-    print, print_json,
-    table::{printable, table},
+    output::{print, print_json, printable, range, table},
     tiers::{self, TierArgs},
 };
 use crate::probe::replay::{Check, Replay};
@@ -51,12 +50,6 @@ pub fn run(args: &Args) -> Result<Status> {
     } else {
         estimate.verdict.into()
     })
-}
-
-/// `low to high`, or nothing where they print alike.
-pub fn range(low: Bytes, high: Bytes) -> String {
-    let (low, high) = (low.to_string(), high.to_string());
-    if low == high { String::new() } else { format!("{low} to {high}") }
 }
 
 fn render(plan: &Plan, estimate: &Estimate) -> Result<String> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use gridroom_model::{
     Bytes, Evidence, Grid, InputError, Span,
+    cards::Architecture,
     fft::{FftPlan, FftType, Shape},
     limits::Limit,
     readings::WorkArea,
@@ -12,10 +13,9 @@ use gridroom_model::{
 use serde::Serialize;
 
 use super::{
-    estimate::range,
-    options::{TargetArgs, read_text},
-    print,
-    table::table,
+    options::TargetArgs,
+    output::{print, range, table},
+    read::read_text,
 };
 
 /// The version of the JSON.
@@ -85,10 +85,13 @@ impl Answer {
 
 fn read_list(path: &Path) -> Result<Vec<Shape>> {
     let text = read_text(path, LIST_BYTES)?;
-    let lines = text.trim_start_matches('\u{feff}').lines().zip(1..).filter(|(line, _)| !line.trim().is_empty());
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let lines = text.split(['\n', '\r']).zip(1..).filter(|(line, _)| !line.trim().is_empty());
     let shapes = lines.map(|(line, number)| {
         serde_json::from_str(line).map_err(|error| {
-            InputError::new(error.to_string().replace("at line 1 column", "at column")).at_line(number)
+            let form =
+                if error.is_data() { "" } else { r#"; each line is like {"n":[512,512],"batch":64,"type":"D2Z"}"# };
+            InputError::new(error.to_string().replace("at line 1 column", "at column") + form).at_line(number)
         })
     });
     shapes.collect::<Result<_, _>>().with_context(|| path.display().to_string())
@@ -96,6 +99,17 @@ fn read_list(path: &Path) -> Result<Vec<Shape>> {
 
 pub fn run(args: &Args) -> Result<()> {
     let (catalog, target) = args.target.load()?;
+    if let Some(card) = target
+        .card
+        .as_deref()
+        .and_then(|id| catalog.card(id).ok())
+        .filter(|card| card.architecture == Architecture::Amd)
+    {
+        anstream::eprintln!(
+            "gridroom: warning: the {} has no cuFFT, and rocFFT's work areas may differ from these",
+            card.name
+        );
+    }
     let shapes = match (&args.list, args.lengths.zip(args.kind)) {
         (Some(path), _) => read_list(path)?,
         (None, one) => {

@@ -1,7 +1,6 @@
 //! The command line: its commands and exit statuses.
 
 mod admin;
-mod admin_token;
 mod agent;
 mod calibrate;
 mod cards;
@@ -11,13 +10,16 @@ mod estimate;
 mod fft;
 mod fit;
 mod options;
+mod output;
+mod read;
 mod serve;
-mod table;
+mod service;
 mod tiers;
+mod token;
 mod upload;
 mod validate;
 
-use std::{io, process::ExitCode};
+use std::process::ExitCode;
 
 use anstream::eprintln;
 use clap::{Parser, Subcommand};
@@ -60,7 +62,7 @@ enum Command {
     /// Serve the planner's page, and collect the profiles that nodes send
     Serve(serve::Args),
     /// Make, list and revoke the tokens of the hub on this machine
-    Token(admin_token::Args),
+    Token(token::Args),
     /// Look after the hub on this machine: list, retract, back up and export its profiles
     Admin(admin::Args),
     /// Print a script that completes commands and options in a shell
@@ -100,7 +102,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Upload(args) => upload::run(&args),
         Command::Agent(args) => agent::run(args),
         Command::Serve(args) => serve::run(args),
-        Command::Token(args) => admin_token::run(&args),
+        Command::Token(args) => token::run(&args),
         Command::Admin(args) => admin::run(&args),
         Command::Completions(args) => completions::run(&args),
     }?;
@@ -123,17 +125,4 @@ pub fn main() -> ExitCode {
         }
     };
     ExitCode::from(status as u8)
-}
-
-/// Prints a command's answer. A reader that has gone away changes nothing, not even the status.
-fn print(text: &str) -> anyhow::Result<()> {
-    match io::Write::write_all(&mut anstream::stdout(), text.as_bytes()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
-}
-
-/// Prints one line of JSON.
-fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
-    print(&(serde_json::to_string(value)? + "\n"))
 }

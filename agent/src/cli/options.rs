@@ -1,18 +1,15 @@
 //! The options that say which plan is meant, shared by the commands that take one.
 
-use std::{
-    fs::File,
-    io::{self, Read},
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use gridroom_model::{
-    Catalog, Estimate, InputError, Link, Plan, ProfileFile, Readings, input,
-    limits::{self, Limit},
+    Catalog, Estimate, Link, Plan, Readings, input, limits,
     plan::Target,
     version::{CudaVersion, CufftVersion},
 };
+
+use super::read::{read_profile, read_text};
 
 /// Where `gridroom serve` listens unless told otherwise.
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8722";
@@ -83,26 +80,6 @@ fn key_and_value(text: &str) -> Result<(String, String), String> {
     Ok((key.to_owned(), value.to_owned()))
 }
 
-/// Reads a user's file, or standard input for `-`. Bytes that are not UTF-8 can only be in comments
-/// and names, so they are replaced rather than refused.
-pub fn read_text(path: &Path, limit: Limit) -> Result<String> {
-    let read = || {
-        let source: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-        let mut bytes = Vec::new();
-        source.take(limit.most + 1).read_to_end(&mut bytes).map(|_| bytes)
-    };
-    let bytes = read().map_err(|error| InputError::new(format!("cannot read {}: {error}", path.display())))?;
-    if bytes.len() as u64 > limit.most {
-        Err(InputError::new(format!("{} is larger than the limit of {} bytes", path.display(), limit.most)))?;
-    }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
-/// Reads and validates a profile file.
-pub fn read_profile(path: &Path) -> Result<ProfileFile> {
-    ProfileFile::from_json(&read_text(path, limits::PROFILE_BYTES)?).with_context(|| path.display().to_string())
-}
-
 impl TargetArgs {
     /// The bundled catalogue with `--profile` added, and the target that these options name.
     pub fn load(&self) -> Result<(Catalog, Target)> {
@@ -124,7 +101,7 @@ impl PlanArgs {
         let source = self.source.to_string_lossy();
         let text =
             if Link::is_meant(&source) { source.to_string() } else { read_text(&self.source, limits::INPUT_BYTES)? };
-        let (unchanged, mut readings, warnings) = if Link::is_meant(&text) {
+        let (unchanged, mut readings, mut warnings) = if Link::is_meant(&text) {
             let opened = Link::parse(&text)?.open(&catalog)?;
             (opened.plan, opened.readings, Vec::from_iter(opened.correction))
         } else {
@@ -146,6 +123,10 @@ impl PlanArgs {
         ];
         let options = options.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
         let plan = unchanged.with(options.chain(self.set.iter().cloned()))?;
+        let [before, after] = [&unchanged, &plan].map(|plan| plan.workload.rules().grid());
+        if after.len() < before.len() {
+            warnings.push(format!("The grid was {before}, and {after} has fewer axes."));
+        }
         let text = Some(text).filter(|text| !Link::is_meant(text));
         Ok(Loaded {
             plan,

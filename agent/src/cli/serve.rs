@@ -1,16 +1,17 @@
-//! `gridroom serve`, and the options that it shares with the commands that work on its data.
-
-use std::{io, path::PathBuf};
+//! `gridroom serve`.
 
 use anyhow::Result;
-use gridroom_model::InputError;
 use reqwest::Url;
 
-use super::{options::DEFAULT_ADDRESS, print};
+use super::{
+    options::DEFAULT_ADDRESS,
+    output::print,
+    service::{DataArgs, LogArgs},
+};
 use crate::{
     hub::{Server, Settings, Store},
     page,
-    uplink::{site_url, user_folder},
+    uplink::site_url,
 };
 
 #[derive(clap::Args)]
@@ -31,43 +32,6 @@ pub struct Args {
     short_links: bool,
     #[command(flatten)]
     log: LogArgs,
-}
-
-/// Where a hub keeps its database.
-#[derive(clap::Args)]
-pub struct DataArgs {
-    /// The hub's folder, on a local disk [default: ~/.local/share/gridroom]
-    #[arg(long, value_name = "DIR", env = "GRIDROOM_DATA", global = true)]
-    data: Option<PathBuf>,
-}
-
-impl DataArgs {
-    pub fn folder(&self) -> Result<PathBuf, InputError> {
-        let folder = self.data.clone().or_else(|| user_folder("XDG_DATA_HOME", ".local/share"));
-        folder.ok_or_else(|| InputError::new("there is no home folder, so name one for the hub with --data"))
-    }
-
-    /// What another command needs added to find this hub.
-    fn option(&self) -> String {
-        let quoted = |path: &PathBuf| path.display().to_string().replace('\'', r"'\''");
-        self.data.as_ref().map(|path| format!(" --data '{}'", quoted(path))).unwrap_or_default()
-    }
-}
-
-/// The log of a command that keeps running.
-#[derive(clap::Args)]
-pub struct LogArgs {
-    /// Write the log, which goes to standard error, as lines of JSON
-    #[arg(long)]
-    log_json: bool,
-}
-
-impl LogArgs {
-    pub fn start(&self) {
-        // A closed standard error must not stop the work.
-        let log = tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).log_internal_errors(false);
-        if self.log_json { log.json().flatten_event(true).with_span_list(false).init() } else { log.init() }
-    }
 }
 
 pub fn run(args: Args) -> Result<()> {

@@ -6,7 +6,7 @@ use anstream::eprintln;
 use anyhow::Result;
 use gridroom_model::{InputError, Readings, Verdict, fft::FftPlan, wire::MeasureRequest};
 
-use super::{options::Loaded, table::table};
+use super::{options::Loaded, output::table};
 use crate::{
     node::Node,
     probe::{
@@ -111,7 +111,10 @@ fn adopt(loaded: &mut Loaded, readings: Readings, plans: &[FftPlan]) {
             if let Some(plan) =
                 plans.iter().find(|plan| readings.libraries.iter().all(|library| library.work_area(plan).is_none()))
             {
-                loaded.notes.push(format!("The probe could not make the plan {plan}, which takes cuFFTMp and all its ranks, so that work area is still predicted."));
+                loaded.notes.push(format!(
+                    "The probe could not make the plan {plan}, which takes cuFFTMp and all its ranks, so that work \
+                     area is still predicted."
+                ));
             }
             (loaded.plan, loaded.readings) = (plan, Some(readings));
         }

@@ -6,7 +6,10 @@ use anstream::eprintln;
 use anyhow::{Context, Result};
 use gridroom_model::InputError;
 
-use super::{options::read_profile, print, table::printable};
+use super::{
+    output::{print, printable},
+    read::read_profile,
+};
 use crate::uplink::{BadProfile, HubArgs, Stored};
 
 #[derive(clap::Args)]

@@ -1,17 +1,25 @@
 //! `gridroom validate`.
 
-use std::{fmt::Write, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use gridroom_model::{Bytes, Catalog, plan::Target};
 use serde::Serialize;
 
-use super::{options::read_profile, print, print_json};
+use super::{
+    output::{print, print_json},
+    read::read_profile,
+};
 use crate::probe::{
     GpuNode, NodeArgs,
     replay::tolerance,
     validate::{Footprint, WorkAreas},
 };
+
+/// The version of the JSON.
+const VERSION: u64 = 1;
+/// A footprint this close to its prediction is right.
+const CLOSE: Bytes = Bytes::mib(32);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,7 +53,7 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Findings {
-    version: u8,
+    version: u64,
     capacity: Bytes,
     work_areas: WorkAreas,
     footprints: Vec<Footprint>,
@@ -62,7 +70,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let findings = GpuNode::new(&args.node)?.trial(&catalog, target, args.seed, |trial| {
         Ok(Findings {
-            version: 1,
+            version: VERSION,
             capacity: trial.capacity(),
             work_areas: trial.work_areas(args.plans.into())?,
             footprints: trial.footprints(args.footprints.into())?,
@@ -70,7 +78,7 @@ pub fn run(args: &Args) -> Result<()> {
             distributed: trial.distributed(args.distributed.into(), args.launcher.as_deref())?,
         })
     })?;
-    if args.json { print_json(&findings) } else { print(&findings.render()?) }?;
+    if args.json { print_json(&findings) } else { print(&findings.render()) }?;
     ensure!(
         findings.is_safe(),
         "some plans took more than the top of their range, or failed where they were said to fit"
@@ -79,7 +87,7 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 fn is_above_high(footprint: &Footprint) -> bool {
-    footprint.measured.is_none_or(|measured| measured > footprint.predicted.high() + Bytes::mib(32))
+    footprint.measured.is_none_or(|measured| measured > footprint.predicted.high() + CLOSE)
 }
 
 impl Findings {
@@ -93,66 +101,57 @@ impl Findings {
         score.above_high == 0 && score.refusals_foreseen == score.refused && !footprints.any(is_above_high)
     }
 
-    fn render(&self) -> Result<String> {
-        let WorkAreas { table, one_copy, bounded, misses, prediction_ns, query_median_ns, query_mean_ns } =
-            &self.work_areas;
-        let mut text = format!("Work areas of cuFFT {}: {table}; {bounded} bounded\n", table.cufft);
-        misses.iter().try_for_each(|miss| writeln!(text, "  missed {miss}"))?;
-        writeln!(text, "  One copy of the spectrum instead: {one_copy}")?;
-        writeln!(
-            text,
-            "  A prediction takes {prediction_ns} ns; a query {query_median_ns} ns at the median and {query_mean_ns} ns on average"
-        )?;
-        let fixed: fn(Bytes) -> Bytes = |_| Bytes::mib(32);
-        for (name, goal, allowed, footprints) in [
-            ("Executed custom plans", "32 MiB or 0.2%", tolerance as fn(Bytes) -> Bytes, &self.footprints),
-            ("cuFFTMp plan pairs", "32 MiB", fixed, &self.distributed),
-        ] {
-            let error = |footprint: &Footprint| {
-                footprint.measured.map_or(Bytes::OVERFLOW, |measured| measured.distance(footprint.predicted.expected()))
-            };
-            let misses: Vec<_> = footprints
-                .iter()
-                .filter(|footprint| error(footprint) > allowed(footprint.predicted.expected()))
-                .collect();
-            let (worst, above) = (
-                footprints.iter().map(error).max().unwrap_or_default(),
-                footprints.iter().filter(|footprint| is_above_high(footprint)).count(),
-            );
-            writeln!(
-                text,
-                "{name}: {} of {} within {goal}, at worst {worst} off, {above} above high",
-                footprints.len() - misses.len(),
-                footprints.len()
-            )?;
-            misses.iter().try_for_each(|miss| {
-                writeln!(text, "  missed {} on {} ranks by {}", miss.plan, miss.ranks, error(miss))
-            })?;
-        }
-        let divided: Vec<_> =
-            self.distributed.iter().filter_map(|footprint| footprint.divided.zip(footprint.measured)).collect();
-        let close = divided.iter().filter(|(rule, measured)| rule.distance(*measured) <= Bytes::mib(32)).count();
-        let shortfalls =
-            divided.iter().map(|(rule, measured)| *measured - *rule).filter(|shortfall| *shortfall > Bytes::mib(32));
-        let (low, worst) = (shortfalls.clone().count(), shortfalls.max().unwrap_or_default());
-        writeln!(
-            text,
-            "  One rank's heap divided among several instead: {close} of {} within 32 MiB, {low} too low, by up to {worst}",
-            divided.len()
-        )?;
+    fn render(&self) -> String {
+        let mut lines = work_area_lines(&self.work_areas);
+        lines.extend(footprint_lines("Executed custom plans", "32 MiB or 0.2%", tolerance, &self.footprints));
+        lines.extend(footprint_lines("cuFFTMp plan pairs", "32 MiB", |_| CLOSE, &self.distributed));
+        lines.extend(divided_line(&self.distributed));
         for (are_under, side) in [(true, "under"), (false, "over")] {
-            let allocated = self.edges(are_under).filter(|edge| edge.measured.is_some()).count();
-            let furthest = self
-                .edges(are_under)
-                .map(|edge| edge.predicted.expected().distance(self.capacity))
-                .max()
-                .unwrap_or_default();
-            writeln!(
-                text,
-                "Plans up to {furthest} {side} the capacity: {allocated} of {} allocated",
-                self.edges(are_under).count()
-            )?;
+            let edges: Vec<_> = self.edges(are_under).collect();
+            let allocated = edges.iter().filter(|edge| edge.measured.is_some()).count();
+            let furthest = edges.iter().map(|edge| edge.predicted.expected().distance(self.capacity)).max();
+            lines.extend(furthest.map(|furthest| {
+                format!("Plans up to {furthest} {side} the capacity: {allocated} of {} allocated", edges.len())
+            }));
         }
-        Ok(text)
+        lines.into_iter().map(|line| line + "\n").collect()
     }
+}
+
+fn work_area_lines(areas: &WorkAreas) -> Vec<String> {
+    let WorkAreas { table, one_copy, bounded, misses, prediction_ns, query_median_ns, query_mean_ns } = areas;
+    if table.plans == 0 {
+        return Vec::new();
+    }
+    let mut lines = vec![format!("Work areas of cuFFT {}: {table}; {bounded} bounded", table.cufft)];
+    lines.extend(misses.iter().map(|miss| format!("  missed {miss}")));
+    lines.push(format!("  One copy of the spectrum instead: {one_copy}"));
+    lines.push(format!("  A prediction takes {prediction_ns} ns; a query {query_median_ns} ns at the median and {query_mean_ns} ns on average"));
+    lines
+}
+
+fn footprint_lines(name: &str, goal: &str, allowed: fn(Bytes) -> Bytes, footprints: &[Footprint]) -> Vec<String> {
+    let error = |footprint: &Footprint| {
+        footprint.measured.map_or(Bytes::OVERFLOW, |measured| measured.distance(footprint.predicted.expected()))
+    };
+    let Some(worst) = footprints.iter().map(error).max() else { return Vec::new() };
+    let misses = footprints.iter().filter(|footprint| error(footprint) > allowed(footprint.predicted.expected()));
+    let (count, above) = (footprints.len(), footprints.iter().filter(|footprint| is_above_high(footprint)).count());
+    let within = count - misses.clone().count();
+    let mut lines =
+        vec![format!("{name}: {within} of {count} within {goal}, at worst {worst} off, {above} above high")];
+    lines.extend(misses.map(|miss| format!("  missed {} on {} ranks by {}", miss.plan, miss.ranks, error(miss))));
+    lines
+}
+
+/// How x3d2-memcheck's rule does on the same runs.
+fn divided_line(footprints: &[Footprint]) -> Option<String> {
+    let pairs: Vec<_> = footprints.iter().filter_map(|footprint| footprint.divided.zip(footprint.measured)).collect();
+    let close = pairs.iter().filter(|(rule, measured)| rule.distance(*measured) <= CLOSE).count();
+    let shortfalls = pairs.iter().map(|(rule, measured)| *measured - *rule);
+    let (count, low, worst) =
+        (pairs.len(), shortfalls.clone().filter(|&shortfall| shortfall > CLOSE).count(), shortfalls.max()?);
+    Some(format!(
+        "  One rank's heap divided among several instead: {close} of {count} within 32 MiB, {low} too low, by up to {worst}"
+    ))
 }

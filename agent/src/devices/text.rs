@@ -1,5 +1,6 @@
 //! An inventory for people.
 
+use gridroom_model::phrases::counted;
 use serde_json::Value;
 
 use super::{Check, ComputeMode, Device, FaultKind, IndexSet, Inventory, Library, Memory, Process};
@@ -121,8 +122,7 @@ impl Inventory {
         if self.devices.len() < 2 {
             return Vec::new();
         }
-        let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-        let (links, islands) = (counted(self.links.len(), "link"), counted(self.islands.len(), "island"));
+        let (links, islands) = (counted(self.links.len() as u64, "link"), counted(self.islands.len() as u64, "island"));
         vec![format!("{links}, {islands}: {}", joined(self.islands.iter().map(|island| format!("[{island}]"))))]
     }
 

@@ -2,11 +2,13 @@
 
 mod access;
 mod agents;
+mod assets;
 mod election;
 mod export;
 mod fleet;
 mod metrics;
 mod pages;
+mod response;
 mod routes;
 mod server;
 mod socket;

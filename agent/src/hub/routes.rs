@@ -1,11 +1,6 @@
 //! Answers HTTP requests. `docs/protocol.md` lists the routes.
 
-use std::{
-    collections::HashMap,
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
-    sync::{Arc, LazyLock},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use futures_util::{Stream, StreamExt, TryStreamExt, stream::BoxStream};
 use gridroom_model::{
@@ -15,26 +10,30 @@ use gridroom_model::{
     wire::{self, Code, LongLink, Refusal, ShortLink, route},
 };
 use hyper::{body::Bytes, upgrade::OnUpgrade};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use warp::{
     Buf, Filter,
     filters::{BoxedFilter, path::FullPath},
-    http::{self, HeaderMap, HeaderValue, Method, StatusCode, header, response::Builder},
+    http::{HeaderMap, HeaderValue, Method, StatusCode, header, response::Builder},
 };
 
-use super::{access, agents, metrics, pages, socket, state::Hub, store::Right, uploads};
+use super::{
+    access, agents, assets, metrics, pages,
+    response::{JSON, Response, TEXT, build, content, json, no_route, refused},
+    socket,
+    state::Hub,
+    store::Right,
+    uploads,
+};
 use crate::page;
 
 const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; \
                       img-src 'self' data: blob:; connect-src 'self'; worker-src 'self'; base-uri 'none'; \
                       form-action 'none'; frame-ancestors 'none'";
-const JSON: &str = "application/json";
-const TEXT: &str = "text/plain; charset=utf-8";
 const BODY_TIME: Duration = Duration::from_secs(20);
 /// It must fit in a `Location` header that a proxy will pass on.
 const SHORTENED_CHARACTERS: Limit = Limit { name: "the length of a link to shorten", most: 3500 };
 
-type Response = http::Response<Bytes>;
 type Body = BoxStream<'static, Result<Bytes, warp::Error>>;
 
 struct Request {
@@ -136,27 +135,9 @@ async fn get(hub: &Hub, path: &str, headers: &HeaderMap, secret: Option<String>)
         }
         "healthz" => hub.read(|store| store.fragment("")).await.map(|_| content(TEXT, "ok\n")),
         "" if page::assets().is_empty() => Ok(content(TEXT, format!("{}\n", page::HOW_TO_GET))),
-        "" => asset("index.html", headers),
-        _ => asset(path, headers),
+        "" => assets::serve("index.html", headers),
+        _ => assets::serve(path, headers),
     }
-}
-
-fn asset(path: &str, headers: &HeaderMap) -> Result<Response, Refusal> {
-    static TAGGED: LazyLock<HashMap<&str, (&page::Asset, String)>> = LazyLock::new(|| {
-        let tag = |bytes| format!("W/\"{:x}\"", BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes));
-        page::assets().iter().map(|asset| (asset.path, (asset, tag(asset.bytes)))).collect()
-    });
-    let (asset, tag) = TAGGED.get(path).ok_or_else(|| no_route(path))?;
-    let response = Builder::new().header(header::ETAG, tag).header(header::VARY, "Accept-Encoding");
-    if access::header(headers, header::IF_NONE_MATCH).is_some_and(|held| held.contains(tag)) {
-        return Ok(build(response.status(StatusCode::NOT_MODIFIED), ""));
-    }
-    let response = response.header(header::CONTENT_TYPE, asset.content_type);
-    let accepted = access::header(headers, header::ACCEPT_ENCODING).unwrap_or_default().split(',');
-    Ok(match asset.compressed.iter().find(|(coding, _)| accepted.clone().any(|name| name.trim() == *coding)) {
-        Some((coding, bytes)) => build(response.header(header::CONTENT_ENCODING, *coding), *bytes),
-        None => build(response, asset.bytes),
-    })
 }
 
 async fn shorten(hub: &Arc<Hub>, link: LongLink) -> Result<ShortLink, Refusal> {
@@ -184,42 +165,4 @@ async fn read_body<T: DeserializeOwned>(mut body: Body) -> Result<T, Refusal> {
         Ok(wire::read(&String::from_utf8_lossy(&bytes))?)
     };
     tokio::time::timeout(BODY_TIME, read).await.map_err(|_| cut_short())?
-}
-
-fn no_route(path: &str) -> Refusal {
-    let message = match path.starts_with("api/") && !path.starts_with("api/v1/") {
-        true => format!("this hub speaks version {} of the protocol; upgrade its gridroom", wire::VERSION),
-        false => "this hub has no such route".to_owned(),
-    };
-    Refusal::new(Code::NotFound, message)
-}
-
-fn refused(refusal: &Refusal) -> Response {
-    let mut response = json(refusal);
-    *response.status_mut() = match refusal.code {
-        Code::Malformed => StatusCode::BAD_REQUEST,
-        Code::Unauthorized => StatusCode::UNAUTHORIZED,
-        Code::Forbidden => StatusCode::FORBIDDEN,
-        Code::NotFound => StatusCode::NOT_FOUND,
-        Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        Code::RateLimited => StatusCode::TOO_MANY_REQUESTS,
-        Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
-        Code::Failed => StatusCode::INTERNAL_SERVER_ERROR,
-    };
-    if refusal.code == Code::Unauthorized {
-        response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-    }
-    response
-}
-
-fn json(value: &impl Serialize) -> Response {
-    content(JSON, wire::write(value))
-}
-
-fn content(kind: &'static str, body: impl Into<Bytes>) -> Response {
-    build(Builder::new().header(header::CONTENT_TYPE, kind), body)
-}
-
-fn build(response: Builder, body: impl Into<Bytes>) -> Response {
-    response.body(body.into()).expect("the hub writes only ASCII into headers")
 }

@@ -14,10 +14,10 @@ use super::{
     costs, cufftmp,
     journal::Journal,
     pool::Pool,
-    protocol::{Gpu, Optional, Others, Stack},
+    protocol::{FftLibrary, Gpu, Optional, Others},
     session::{Disturbed, Session},
 };
-use crate::uplink::user_folder;
+use crate::folders;
 
 /// A context, and the tables of the largest plan that a worker is asked about.
 const WORKER_MEMORY: Bytes = Bytes::mib(1536);
@@ -43,7 +43,7 @@ pub(super) fn workers(wanted: Option<usize>, free: Bytes) -> usize {
 pub(super) fn calibrate(gpu: &dyn Gpu, options: Options) -> Result<ProfileFile> {
     let start = Instant::now();
     let (node, others) =
-        Session::steadily(gpu, Stack::Cufft, |session| Ok((session.description.clone(), session.others)))?;
+        Session::steadily(gpu, FftLibrary::Cufft, |session| Ok((session.description.clone(), session.others)))?;
     let (device, cufft) = (node.device, node.library);
     eprintln!("Calibrating {} ({}) with cuFFT {cufft} from {}", device.name, device.capacity, node.loaded.join(", "));
     let mut remarks = Vec::new();
@@ -71,8 +71,7 @@ pub(super) fn calibrate(gpu: &dyn Gpu, options: Options) -> Result<ProfileFile> 
     let cufftmp = measure_cufftmp(gpu, together)?;
 
     let host = gethostname::gethostname().to_string_lossy().into_owned();
-    let passing =
-        || Some(user_folder("XDG_CACHE_HOME", ".cache")?.join(format!("readings-{host}-{}-{cufft}.jsonl", node.uuid)));
+    let passing = || Some(folders::cache()?.join(format!("readings-{host}-{}-{cufft}.jsonl", node.uuid)));
     let path = options.readings.clone().or_else(passing);
     let subject = format!("cuFFT {cufft} on compute capability {}", device.compute_capability);
     let journal = match path.as_ref().map(|path| Journal::open(path, &subject)).transpose() {

@@ -3,12 +3,13 @@
 use anyhow::{Context, Result};
 use gridroom_model::{
     Bytes, Span,
+    demand::DEFAULT_STACK,
     fft::{FftPlan, FftType, Shape},
     profile::Driver,
 };
 
 use super::{
-    protocol::{Gpu, Op, Optional, Source, Stack, Transform},
+    protocol::{FftLibrary, Gpu, Op, Optional, Source, Transform},
     session::Session,
 };
 use crate::gpu::{GpuError, cufft::WorkAreaBy};
@@ -18,7 +19,7 @@ fn allocation(size: Bytes, count: u64) -> Op {
 }
 
 pub fn driver(gpu: &dyn Gpu) -> Result<Driver> {
-    Session::steadily(gpu, Stack::Cufft, |session| {
+    Session::steadily(gpu, FftLibrary::Cufft, |session| {
         let context = session.held;
         // One byte over a round size costs one whole step more.
         let round = Bytes::mib(64);
@@ -33,7 +34,7 @@ pub fn driver(gpu: &dyn Gpu) -> Result<Driver> {
         };
         let (cublas, cusparse) = (handle(Optional::Cublas)?, handle(Optional::Cusparse)?);
         let extra_stack = 4096;
-        let stack_byte = session.run(&Op::Stack(Bytes::new(1024 + extra_stack)))?.growth.scale(1, extra_stack);
+        let stack_byte = session.run(&Op::Stack(DEFAULT_STACK + Bytes::new(extra_stack)))?.growth.scale(1, extra_stack);
         Ok(Driver { context, unusable, step, stack_byte, cublas, cusparse })
     })
 }
@@ -88,13 +89,13 @@ const LONG_PRIME: u64 = 4_000_037;
 pub fn plans(gpu: &dyn Gpu) -> Result<PlanCosts> {
     let (mut first, mut further) = (Vec::new(), Vec::new());
     for plans in PLANS {
-        let costs = Session::steadily(gpu, Stack::Cufft, |session| {
+        let costs = Session::steadily(gpu, FftLibrary::Cufft, |session| {
             plans.iter().map(|(n, kind)| executed(session, n, *kind)).collect::<Result<Vec<_>>>()
         })?;
         first.push(costs[0]);
         further.extend(&costs[1..]);
     }
-    let [complex_copies, real_copies] = Session::steadily(gpu, Stack::Cufft, |session| {
+    let [complex_copies, real_copies] = Session::steadily(gpu, FftLibrary::Cufft, |session| {
         let mut copies = |kind| {
             let shape = Shape::new(&[LONG_PRIME], 2, kind)?;
             let (complex, real) = shape.convolutions();

@@ -9,7 +9,7 @@ use gridroom_model::{
 
 use super::{
     Launch,
-    protocol::{Gpu, Op, OpId, Outcome, Reply, Source, Stack, Transform},
+    protocol::{FftLibrary, Gpu, Op, OpId, Outcome, Reply, Source, Transform},
     session::Session,
 };
 use crate::gpu::cufft::WorkAreaBy;
@@ -49,7 +49,7 @@ fn small_run(ranks: u32) -> Result<Vec<Op>> {
 
 /// What was measured, and the libraries that were loaded for it.
 pub fn costs(gpu: &dyn Gpu, together: Option<(u32, Bytes)>) -> Result<(CufftmpCosts, Vec<String>)> {
-    let (version, started, heap_step, room) = Session::steadily(gpu, Stack::Cufftmp, |session| {
+    let (version, started, heap_step, room) = Session::steadily(gpu, FftLibrary::Cufftmp, |session| {
         let started = session.run(&starter()?)?.growth;
         let mut room = Bytes::ZERO;
         while room <= LARGEST_STEP {
@@ -62,14 +62,14 @@ pub fn costs(gpu: &dyn Gpu, together: Option<(u32, Bytes)>) -> Result<(CufftmpCo
         }
         bail!("NVSHMEM's heap does not grow; is NVSHMEM_DISABLE_CUDA_VMM set?")
     })?;
-    let run = |stack| {
-        Session::steadily(gpu, stack, |session| {
+    let run = |fft| {
+        Session::steadily(gpu, fft, |session| {
             let context = session.held;
             small_run(1)?.iter().try_for_each(|op| session.run(op).map(drop))?;
             Ok((session.peak - context, session.description.loaded.clone()))
         })
     };
-    let ((without, _), (with, loaded)) = (run(Stack::Cufftmp)?, run(Stack::CufftmpWithNccl)?);
+    let ((without, _), (with, loaded)) = (run(FftLibrary::Cufftmp)?, run(FftLibrary::CufftmpWithNccl)?);
     // Where NVSHMEM found no NCCL there is no figure. Zero would be false for a job that has it.
     let nccl = [(1, with)].into_iter().chain(together).map(|(gpus, taken)| (gpus, taken - without));
     let nccl = nccl.filter(|(_, size)| *size > KERNELS * 8).collect();
@@ -93,7 +93,7 @@ pub fn together(gpu: &dyn Gpu, launch: &Launch, devices: usize) -> Result<(u32, 
         );
     }
     let script = [vec![Op::Describe], small_run(launch.ranks())?].concat();
-    Ok((launch.ranks(), growth(&gpu.ranks(launch, Stack::CufftmpWithNccl, &script)?)?))
+    Ok((launch.ranks(), growth(&gpu.ranks(launch, FftLibrary::CufftmpWithNccl, &script)?)?))
 }
 
 /// The most that any rank took after its first operation. It goes by NVML's figure for each

@@ -19,7 +19,7 @@ use gridroom_model::{
 
 use super::{
     Launch,
-    protocol::{Description, Gpu, Op, OpId, Optional, Others, Outcome, Reply, Sample, Source, Stack, Worker},
+    protocol::{Description, FftLibrary, Gpu, Op, OpId, Optional, Others, Outcome, Reply, Sample, Source, Worker},
 };
 use crate::gpu::{GpuError, cufft::WorkAreaBy};
 
@@ -72,10 +72,10 @@ impl Gpu for Fake {
         library == Optional::Cufftmp
     }
 
-    fn worker(&self, stack: Stack) -> Result<Box<dyn Worker>> {
+    fn worker(&self, fft: FftLibrary) -> Result<Box<dyn Worker>> {
         Ok(Box::new(Process {
             card: self.clone(),
-            stack,
+            fft,
             ops: 0,
             held: BTreeMap::new(),
             slabs: BTreeMap::new(),
@@ -83,14 +83,14 @@ impl Gpu for Fake {
         }))
     }
 
-    fn ranks(&self, _: &Launch, _: Stack, _: &[Op]) -> Result<Vec<Vec<Reply>>> {
+    fn ranks(&self, _: &Launch, _: FftLibrary, _: &[Op]) -> Result<Vec<Vec<Reply>>> {
         bail!("there is no launcher")
     }
 }
 
 struct Process {
     card: Fake,
-    stack: Stack,
+    fft: FftLibrary,
     ops: usize,
     held: BTreeMap<OpId, Bytes>,
     slabs: BTreeMap<OpId, Bytes>,
@@ -134,12 +134,15 @@ impl Process {
                     return Fake::PLAN + area.round_up(Fake::STEP);
                 }
                 self.slabs.insert(id, plan.slab());
-                let nccl = if self.stack == Stack::CufftmpWithNccl { Fake::NCCL } else { Bytes::ZERO };
+                let nccl = if self.fft == FftLibrary::CufftmpWithNccl { Fake::NCCL } else { Bytes::ZERO };
                 let start =
                     if self.heap_free.is_none() { self.symmetric(Fake::HEAP_RESERVE) + nccl } else { Bytes::ZERO };
                 Fake::PLAN + start + self.symmetric(area)
             }
-            Op::Free(taken) => self.held.remove(taken).map_or(Bytes::ZERO, |_| Bytes::ZERO),
+            Op::Free(taken) => {
+                self.held.remove(taken);
+                Bytes::ZERO
+            }
             _ => Bytes::ZERO,
         }
     }

@@ -16,7 +16,7 @@ mod node;
 mod pool;
 mod process;
 mod protocol;
-pub mod readings;
+mod readings;
 pub mod replay;
 mod session;
 pub mod validate;

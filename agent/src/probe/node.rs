@@ -9,14 +9,14 @@ use super::{
     Launch, calibrate, cufftmp,
     libraries::Libraries,
     process::Processes,
-    protocol::{Description, Gpu, Op, Optional, Outcome, Stack},
+    protocol::{Description, FftLibrary, Gpu, Op, Optional, Outcome},
     readings,
     replay::{self, Replay},
     validate::Trial,
 };
 use crate::{
     gpu::{driver::Cuda, meter::Meter},
-    node::{self, Activity, Node},
+    node::{Activity, Node, Software},
 };
 
 /// Which card, and which libraries.
@@ -52,8 +52,8 @@ impl GpuNode {
         Ok(Processes { device: self.args.device, libraries: Libraries::find(&self.args.libs_from)? })
     }
 
-    fn describe(gpu: &Processes, stack: Stack) -> Result<Description> {
-        match gpu.worker(stack)?.ask(&Op::Describe)?.outcome? {
+    fn describe(gpu: &Processes, fft: FftLibrary) -> Result<Description> {
+        match gpu.worker(fft)?.ask(&Op::Describe)?.outcome? {
             Outcome::Described(description) => Ok(description),
             other => bail!("the worker answered {other:?}"),
         }
@@ -96,11 +96,11 @@ impl GpuNode {
 }
 
 impl Node for GpuNode {
-    fn stack(&self) -> Result<node::Stack> {
+    fn software(&self) -> Result<Software> {
         let gpu = self.gpu()?;
-        let Description { device, driver, library, .. } = Self::describe(&gpu, Stack::Cufft)?;
-        let cufftmp = gpu.has(Optional::Cufftmp).then(|| Self::describe(&gpu, Stack::Cufftmp).ok()).flatten();
-        Ok(node::Stack {
+        let Description { device, driver, library, .. } = Self::describe(&gpu, FftLibrary::Cufft)?;
+        let cufftmp = gpu.has(Optional::Cufftmp).then(|| Self::describe(&gpu, FftLibrary::Cufftmp).ok()).flatten();
+        Ok(Software {
             card: cards::identify(&device).id,
             driver,
             cufft: library,

@@ -17,7 +17,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
     journal::Journal,
-    protocol::{Gpu, Op, Outcome, Stack, Worker},
+    protocol::{FftLibrary, Gpu, Op, Outcome, Worker},
 };
 use crate::gpu::GpuError;
 
@@ -49,7 +49,7 @@ pub fn answer(outcome: Result<Outcome, GpuError>) -> Result<Answer, GpuError> {
 }
 
 fn query(gpu: &dyn Gpu, slot: &mut Option<Box<dyn Worker>>, shape: Shape) -> Result<Answer> {
-    let mut worker = slot.take().map_or_else(|| gpu.worker(Stack::Cufft), Ok)?;
+    let mut worker = slot.take().map_or_else(|| gpu.worker(FftLibrary::Cufft), Ok)?;
     let answer = answer(worker.ask(&Op::Query(FftPlan::Cufft(shape)))?.outcome)?;
     // After any error the worker is dropped, since a context can be left unusable.
     *slot = Some(worker);
@@ -60,7 +60,7 @@ impl<'a> Pool<'a> {
     /// Up to `most` workers: as many as the card lets in, which in exclusive mode is one.
     pub fn new(gpu: &'a dyn Gpu, most: usize, journal: Journal) -> Result<Self> {
         let start = || {
-            let mut worker = gpu.worker(Stack::Cufft)?;
+            let mut worker = gpu.worker(FftLibrary::Cufft)?;
             worker.ask(&Op::Describe)?.outcome?;
             anyhow::Ok(Some(worker))
         };

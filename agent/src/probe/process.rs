@@ -16,7 +16,7 @@ use anyhow::{Context, Result, anyhow};
 use super::{
     launch::{Launch, is_launch_variable},
     libraries::Libraries,
-    protocol::{Gpu, Op, Optional, Reply, Stack, Worker},
+    protocol::{FftLibrary, Gpu, Op, Optional, Reply, Worker},
     worker::{MARK, Orders},
 };
 
@@ -30,11 +30,11 @@ pub struct Processes {
 }
 
 impl Processes {
-    fn command(&self, launcher: &[String], stack: Stack, script: Option<&[Op]>) -> Result<Command> {
+    fn command(&self, launcher: &[String], fft: FftLibrary, script: Option<&[Op]>) -> Result<Command> {
         let Libraries { cufft, cufftmp, cublas, cusparse, folders } = self.libraries.clone();
         let orders = Orders {
             device: script.is_none().then_some(self.device),
-            fft: if stack == Stack::Cufft { cufft } else { cufftmp.context("cuFFTMp was not found")? },
+            fft: if fft == FftLibrary::Cufft { cufft } else { cufftmp.context("cuFFTMp was not found")? },
             cublas,
             cusparse,
             script: script.map(<[Op]>::to_vec),
@@ -46,7 +46,7 @@ impl Processes {
         let path =
             folders.into_iter().chain(env::split_paths(&inherited)).filter(|folder| !folder.as_os_str().is_empty());
         command.env("LD_LIBRARY_PATH", env::join_paths(path)?);
-        command.env("NVSHMEM_DISABLE_NCCL", if stack == Stack::CufftmpWithNccl { "0" } else { "1" });
+        command.env("NVSHMEM_DISABLE_NCCL", if fft == FftLibrary::CufftmpWithNccl { "0" } else { "1" });
         Ok(command)
     }
 }
@@ -61,8 +61,8 @@ impl Gpu for Processes {
         .is_some()
     }
 
-    fn worker(&self, stack: Stack) -> Result<Box<dyn Worker>> {
-        let mut command = self.command(&[], stack, None)?;
+    fn worker(&self, fft: FftLibrary) -> Result<Box<dyn Worker>> {
+        let mut command = self.command(&[], fft, None)?;
         // NVSHMEM must take it for a lone process, also inside a job step.
         command.env_remove("NVSHMEM_BOOTSTRAP");
         for (name, _) in env::vars_os().filter(|(name, _)| is_launch_variable(&name.to_string_lossy())) {
@@ -71,12 +71,12 @@ impl Gpu for Processes {
         Ok(Box::new(Process::start(command, TIME_LIMIT)?))
     }
 
-    fn ranks(&self, launch: &Launch, stack: Stack, script: &[Op]) -> Result<Vec<Vec<Reply>>> {
+    fn ranks(&self, launch: &Launch, fft: FftLibrary, script: &[Op]) -> Result<Vec<Vec<Reply>>> {
         let (launcher, heard) = match launch {
             Launch::Inherited(_) => (&[][..], 1),
             Launch::Command(words, ranks) => (&words[..], *ranks as usize),
         };
-        let mut command = self.command(launcher, stack, Some(script))?;
+        let mut command = self.command(launcher, fft, Some(script))?;
         if env::var_os("NVSHMEM_BOOTSTRAP").is_none() {
             command.env("NVSHMEM_BOOTSTRAP", "MPI");
         }

@@ -14,9 +14,9 @@ pub trait Gpu: Sync {
     /// Whether the node has this library.
     fn has(&self, library: Optional) -> bool;
     /// A fresh process with a context.
-    fn worker(&self, stack: Stack) -> Result<Box<dyn Worker>>;
+    fn worker(&self, fft: FftLibrary) -> Result<Box<dyn Worker>>;
     /// Runs `script` on several ranks at once, and gives the replies of each rank that it can hear.
-    fn ranks(&self, launch: &Launch, stack: Stack, script: &[Op]) -> Result<Vec<Vec<Reply>>>;
+    fn ranks(&self, launch: &Launch, fft: FftLibrary, script: &[Op]) -> Result<Vec<Vec<Reply>>>;
 }
 
 /// One process. Dropping it ends it and frees all that it took.
@@ -35,7 +35,7 @@ pub enum Optional {
 
 /// Which FFT library a worker loads. The two export the same names, so it loads only one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stack {
+pub enum FftLibrary {
     Cufft,
     /// cuFFTMp, with NVSHMEM told to leave NCCL alone.
     Cufftmp,

@@ -9,14 +9,14 @@ use gridroom_model::{
 
 use super::{
     cufftmp, pool,
-    protocol::{Gpu, Op, Optional, Others, Stack},
+    protocol::{FftLibrary, Gpu, Op, Optional, Others},
     session::{Disturbed, Session},
 };
 use crate::gpu::GpuError;
 
 /// No work area is allocated. A cuFFTMp plan on several ranks cannot be made by one, so it is left out.
 pub(super) fn measure(gpu: &dyn Gpu, plans: &[FftPlan]) -> Result<Readings> {
-    let (card, mut library) = Session::steadily(gpu, Stack::Cufft, |session| {
+    let (card, mut library) = Session::steadily(gpu, FftLibrary::Cufft, |session| {
         let card = cards::identify(&session.description.device);
         let mut library = LibraryReadings::new(session.description.library);
         library.figures.insert(Figure::Capacity, Quote::measured(card.capacity));
@@ -30,7 +30,7 @@ pub(super) fn measure(gpu: &dyn Gpu, plans: &[FftPlan]) -> Result<Readings> {
     })?;
     if gpu.has(Optional::Cufftmp) && plans.iter().any(|plan| matches!(plan, FftPlan::Cufftmp(..))) {
         let alone = plans.iter().filter(|plan| matches!(plan, FftPlan::Cufftmp(_, 1)));
-        let work = Session::steadily(gpu, Stack::Cufftmp, |session| match session.run(&cufftmp::starter()?) {
+        let work = Session::steadily(gpu, FftLibrary::Cufftmp, |session| match session.run(&cufftmp::starter()?) {
             Ok(_) => query(session, alone.clone()).map(Some),
             Err(error) if error.is::<Disturbed>() => Err(error),
             Err(_) => Ok(None),

@@ -5,7 +5,7 @@ use std::{thread, time::Duration};
 use anyhow::{Context, Result, bail};
 use gridroom_model::Bytes;
 
-use super::protocol::{Description, Gpu, Op, OpId, Others, Outcome, Stack, Worker};
+use super::protocol::{Description, FftLibrary, Gpu, Op, OpId, Others, Outcome, Worker};
 
 const ATTEMPTS: u32 = 4;
 const PAUSE: Duration = Duration::from_millis(if cfg!(test) { 0 } else { 500 });
@@ -38,18 +38,18 @@ pub struct Step {
 
 impl Session {
     /// Takes a measurement, and takes it again from the start while it is disturbed.
-    pub fn steadily<T>(gpu: &dyn Gpu, stack: Stack, mut measure: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn steadily<T>(gpu: &dyn Gpu, fft: FftLibrary, mut measure: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
         for attempt in 1..ATTEMPTS {
-            match Self::start(gpu, stack).and_then(|mut session| measure(&mut session)) {
+            match Self::start(gpu, fft).and_then(|mut session| measure(&mut session)) {
                 Err(error) if error.is::<Disturbed>() => thread::sleep(PAUSE * attempt),
                 other => return other,
             }
         }
-        measure(&mut Self::start(gpu, stack)?)
+        measure(&mut Self::start(gpu, fft)?)
     }
 
-    fn start(gpu: &dyn Gpu, stack: Stack) -> Result<Self> {
-        let mut worker = gpu.worker(stack)?;
+    fn start(gpu: &dyn Gpu, fft: FftLibrary) -> Result<Self> {
+        let mut worker = gpu.worker(fft)?;
         let reply = worker.ask(&Op::Describe)?;
         let (Outcome::Described(description), Some(sample)) = (reply.outcome?, reply.sample) else {
             bail!("the card's memory could not be read");

@@ -25,7 +25,7 @@ use super::{
     Launch, calibrate, cufftmp,
     journal::Journal,
     pool::Pool,
-    protocol::{Gpu, Op, Optional, Stack},
+    protocol::{FftLibrary, Gpu, Op, Optional},
     replay::{self, Options},
     session::Session,
 };
@@ -68,7 +68,7 @@ pub struct Footprint {
 impl<'a> Trial<'a> {
     pub(super) fn new(gpu: &'a dyn Gpu, catalog: &'a Catalog, mut target: Target, seed: u64) -> Result<Self> {
         let (node, context) =
-            Session::steadily(gpu, Stack::Cufft, |session| Ok((session.description.clone(), session.held)))?;
+            Session::steadily(gpu, FftLibrary::Cufft, |session| Ok((session.description.clone(), session.held)))?;
         target.card = Some(gridroom_model::cards::identify(&node.device).id);
         target.cufft = Some(node.library);
         target.margin = Some(0.0);
@@ -166,7 +166,7 @@ impl<'a> Trial<'a> {
 
     /// Executed `custom` plans, each in a fresh process.
     pub fn footprints(&mut self, count: usize) -> Result<Vec<Footprint>> {
-        eprintln!("Executing {count} plans");
+        announce(count, "Executing plans");
         let one = |_| {
             let shape = self.shape(|trial, shape| trial.takes(shape, "cufft", 1, trial.capacity.scale(1, 3)))?;
             let arrays = self.rng.u64(1..=3);
@@ -178,7 +178,7 @@ impl<'a> Trial<'a> {
     /// Pairs of plans: the last that is predicted to fit with no margin, within 1% of the capacity,
     /// and one with a few more arrays that is within 1% over it.
     pub fn edges(&mut self, count: usize) -> Result<Vec<Footprint>> {
-        eprintln!("Filling the card {} times", 2 * count);
+        announce(2 * count, "Filling the card");
         let mut edges = Vec::new();
         for _ in 0..count {
             let array = |shape: &Shape| (shape.kind().precision().complex() * shape.points()).round_up(Bytes::mib(2));
@@ -198,7 +198,7 @@ impl<'a> Trial<'a> {
         if !self.gpu.has(Optional::Cufftmp) {
             return Ok(Vec::new());
         }
-        eprintln!("Making {count} pairs of cuFFTMp plans");
+        announce(count, "Making pairs of cuFFTMp plans");
         let mut footprints = Vec::new();
         for ranks in (1..=if launcher.is_some() { 8 } else { 1 }).cycle().take(count) {
             let shape = self.shape(|trial, shape| {
@@ -214,17 +214,17 @@ impl<'a> Trial<'a> {
                 alone[..2].iter().try_for_each(|op| session.run(op).map(drop))?;
                 Ok(self.context + (session.held - self.context).scale(1, ranks.into()))
             };
-            let divided = (ranks > 1).then(|| Session::steadily(self.gpu, Stack::Cufftmp, divide)).transpose()?;
+            let divided = (ranks > 1).then(|| Session::steadily(self.gpu, FftLibrary::Cufftmp, divide)).transpose()?;
             let measured = match launcher.filter(|_| ranks > 1) {
                 Some(launcher) => {
                     let replies = self.gpu.ranks(
                         &Launch::command(launcher, ranks),
-                        Stack::Cufftmp,
+                        FftLibrary::Cufftmp,
                         &[vec![Op::Describe], ops].concat(),
                     );
                     replies.and_then(|replies| Ok(self.context + cufftmp::growth(&replies)?))
                 }
-                None => Session::steadily(self.gpu, Stack::Cufftmp, |session| {
+                None => Session::steadily(self.gpu, FftLibrary::Cufftmp, |session| {
                     ops.iter().chain([&cufftmp::execute_pair()]).try_for_each(|op| session.run(op).map(drop))?;
                     Ok(session.peak)
                 }),
@@ -243,5 +243,11 @@ impl<'a> Trial<'a> {
 
     pub fn capacity(&self) -> Bytes {
         self.capacity
+    }
+}
+
+fn announce(runs: usize, stage: &str) {
+    if runs > 0 {
+        eprintln!("{stage} ({runs})");
     }
 }

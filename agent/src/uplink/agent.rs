@@ -14,6 +14,7 @@ use tokio::{
 };
 
 use super::{
+    backoff::Backoff,
     client::{BadProfile, Client, blame, block_on, refused},
     ledger::Ledger,
     station::{Obstacle, Policy, Station},
@@ -45,7 +46,7 @@ impl Agent {
 
     /// Calibrates if that is due, and sends whatever is waiting.
     pub fn run_once(&self) -> Result<()> {
-        let upkeep = self.station.keep_up(|stack, _| self.station.ledger.queue_last(stack));
+        let upkeep = self.station.keep_up(|software, _| self.station.ledger.queue_last(software));
         // Earlier results should reach the hub whatever the state of the card.
         let sent = block_on(self.send_queued())?.map_err(blame);
         upkeep?;
@@ -79,10 +80,10 @@ impl Agent {
         loop {
             let teller = hello.clone();
             let look = move |station: &Station| {
-                station.keep_up(|stack, now| {
+                station.keep_up(|software, now| {
                     let is_first = teller.borrow().is_none();
                     teller.send_if_modified(|told| told.replace(now.clone()) != Some(now));
-                    if is_first { station.ledger.queue_last(stack) } else { Ok(()) }
+                    if is_first { station.ledger.queue_last(software) } else { Ok(()) }
                 })
             };
             let upkeep = self.on_station(look).await?;
@@ -203,50 +204,5 @@ fn unless_gone<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
     match outcome {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
-    }
-}
-
-/// Waits that double. Each is cut at random by up to half, so that a cluster's agents spread out.
-struct Backoff {
-    first: Duration,
-    last: Duration,
-    next: Duration,
-}
-
-impl Backoff {
-    fn new(first: Duration, last: Duration) -> Self {
-        Self { first: first.min(last), last, next: first.min(last) }
-    }
-
-    fn reset(&mut self) {
-        self.next = self.first;
-    }
-
-    fn step(&mut self) -> Duration {
-        let wait = self.next.mul_f64(1.0 - fastrand::f64() / 2.0);
-        self.next = self.last.min(self.next * 2);
-        wait
-    }
-
-    async fn wait_after(&mut self, error: &anyhow::Error) {
-        let wait = self.step();
-        tracing::warn!(cause = format!("{error:#}"), seconds = wait.as_secs(), "will try again");
-        sleep(wait).await;
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn waits_double_up_to_their_limit_and_start_again_after_a_success() {
-        let mut backoff = Backoff::new(Duration::from_secs(2), Duration::from_secs(10));
-        for _ in 0..2 {
-            for most in [2.0, 4.0, 8.0, 10.0, 10.0] {
-                assert!((most / 2.0..=most).contains(&backoff.step().as_secs_f64()));
-            }
-            backoff.reset();
-        }
     }
 }

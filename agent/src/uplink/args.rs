@@ -78,9 +78,3 @@ pub fn site_url(text: &str) -> Result<Url, InputError> {
     url.set_path(&format!("{}/", url.path().trim_end_matches("/index.html").trim_end_matches('/')));
     Ok(url)
 }
-
-/// gridroom's folder under an XDG base directory, given by its variable and its default below the home.
-pub fn user_folder(variable: &str, default: &str) -> Option<PathBuf> {
-    let base = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    base.or_else(|| Some(env::home_dir()?.join(default))).map(|base| base.join("gridroom"))
-}

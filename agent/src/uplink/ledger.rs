@@ -11,12 +11,13 @@ use gridroom_model::{InputError, ProfileFile};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::node::Stack;
+use crate::node::Software;
 
 /// The last calibration of one card with one cuFFT.
 #[derive(Serialize, Deserialize)]
 pub struct Last {
-    pub stack: Stack,
+    #[serde(rename = "stack")]
+    pub software: Software,
     /// In seconds since 1970.
     pub ended_at: i64,
     pub file: ProfileFile,
@@ -43,25 +44,25 @@ impl Ledger {
     }
 
     /// A node may be calibrated under several CUDA modules in turn, and each is remembered.
-    fn last_path(&self, stack: &Stack) -> PathBuf {
-        self.folder.join(format!("last-{}.json", file_name(&format!("{}-{}", stack.card, stack.cufft))))
+    fn last_path(&self, software: &Software) -> PathBuf {
+        self.folder.join(format!("last-{}.json", file_name(&format!("{}-{}", software.card, software.cufft))))
     }
 
     /// A file that cannot be read only costs a calibration, so it counts as none.
-    pub fn last(&self, stack: &Stack) -> Option<Last> {
-        serde_json::from_slice(&fs::read(self.last_path(stack)).ok()?).ok()
+    pub fn last(&self, software: &Software) -> Option<Last> {
+        serde_json::from_slice(&fs::read(self.last_path(software)).ok()?).ok()
     }
 
     /// Queues a calibration that has just ended, and remembers it.
-    pub fn record(&self, stack: Stack, file: ProfileFile) -> Result<()> {
+    pub fn record(&self, software: Software, file: ProfileFile) -> Result<()> {
         self.queue(&file)?;
-        let last = Last { stack, ended_at: Timestamp::now().as_second(), file };
-        self.write(&self.last_path(&last.stack), &serde_json::to_string(&last)?)
+        let last = Last { software, ended_at: Timestamp::now().as_second(), file };
+        self.write(&self.last_path(&last.software), &serde_json::to_string(&last)?)
     }
 
     /// Queues the last calibration again, for a hub that is new or was restored from a backup.
-    pub fn queue_last(&self, stack: &Stack) -> Result<()> {
-        self.last(stack).map_or(Ok(()), |last| self.queue(&last.file))
+    pub fn queue_last(&self, software: &Software) -> Result<()> {
+        self.last(software).map_or(Ok(()), |last| self.queue(&last.file))
     }
 
     fn queue(&self, file: &ProfileFile) -> Result<()> {

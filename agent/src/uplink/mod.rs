@@ -2,12 +2,13 @@
 
 mod agent;
 mod args;
+mod backoff;
 mod client;
 mod ledger;
 mod station;
 
 pub use agent::Agent;
-pub use args::{HubArgs, site_url, user_folder};
+pub use args::{HubArgs, site_url};
 #[cfg(test)]
 #[allow(unused_imports, reason = "only the hub's integration tests name it")]
 pub use client::Client;

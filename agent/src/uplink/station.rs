@@ -18,7 +18,7 @@ use jiff::Timestamp;
 
 use super::ledger::Ledger;
 use crate::{
-    node::{Activity, Node, Stack},
+    node::{Activity, Node, Software},
     rate::PerMinute,
 };
 
@@ -65,27 +65,27 @@ impl Station {
         Self { node, policy, ledger, turn: Mutex::new(()), is_calibrating: AtomicBool::new(false), limit }
     }
 
-    fn hello(&self, stack: &Stack) -> wire::Agent {
+    fn hello(&self, software: &Software) -> wire::Agent {
         wire::Agent {
             node: self.policy.node.clone(),
             cluster: self.policy.cluster.clone(),
             version: env!("CARGO_PKG_VERSION").into(),
-            card: stack.card.clone(),
-            driver: stack.driver.clone(),
-            cufft: stack.cufft,
+            card: software.card.clone(),
+            driver: software.driver.clone(),
+            cufft: software.cufft,
             measures: self.policy.allow_measure,
         }
     }
 
     /// Looks at the driver and the libraries, tells `seen` of them, and calibrates if that is due.
     /// On a card that is not idle, the error is an [`Obstacle`].
-    pub fn keep_up(&self, seen: impl FnOnce(&Stack, wire::Agent) -> Result<()>) -> Result<()> {
+    pub fn keep_up(&self, seen: impl FnOnce(&Software, wire::Agent) -> Result<()>) -> Result<()> {
         let _turn = self.take_turn()?;
-        let stack = self.node.stack()?;
-        let hello = self.hello(&stack);
+        let software = self.node.software()?;
+        let hello = self.hello(&software);
         hello.check()?;
-        seen(&stack, hello)?;
-        let Some(reason) = self.why_due(&stack) else { return Ok(()) };
+        seen(&software, hello)?;
+        let Some(reason) = self.why_due(&software) else { return Ok(()) };
         tracing::info!(reason, "calibrating");
         self.is_calibrating.store(true, Ordering::Relaxed);
         let file = self.node.calibrate();
@@ -94,15 +94,15 @@ impl Station {
         tracing::info!(profile = %file.id(), "calibrated");
         let Policy { node, cluster, .. } = &self.policy;
         let record = Record { node: node.clone(), cluster: cluster.clone(), ..file.record().clone() };
-        self.ledger.record(stack, ProfileFile::new(file.profile().clone(), record)?)
+        self.ledger.record(software, ProfileFile::new(file.profile().clone(), record)?)
     }
 
-    fn why_due(&self, stack: &Stack) -> Option<&'static str> {
+    fn why_due(&self, software: &Software) -> Option<&'static str> {
         let max_age = self.policy.max_age?;
-        let Some(last) = self.ledger.last(stack) else { return Some("there is no profile of this card and cuFFT") };
+        let Some(last) = self.ledger.last(software) else { return Some("there is no profile of this card and cuFFT") };
         let age = Duration::from_secs(Timestamp::now().as_second().abs_diff(last.ended_at));
         let reasons = [
-            (last.stack != *stack, "the driver or a library has changed"),
+            (last.software != *software, "the driver or a library has changed"),
             (last.file.record().cluster != self.policy.cluster, "the cluster's name has changed"),
             (age >= max_age, "the profile is too old"),
         ];

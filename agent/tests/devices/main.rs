@@ -2,6 +2,9 @@
 
 #![cfg(target_os = "linux")]
 
+#[path = "../../../model/tests/formats/shape.rs"]
+mod shape;
+
 use std::{fs, path::PathBuf, process::Command, sync::LazyLock};
 
 use serde_json::{Value, json};
@@ -45,6 +48,13 @@ fn listing_makes_no_context_and_pairs_the_two_numberings() {
     let memory = json!({ "total": 8u64 << 30, "reserved": null, "used": 2u64 << 30, "free": 6u64 << 30 });
     assert_eq!((&first["nvml"]["memory"], &first["nvml"]["processes"]), (&memory, &Value::Null));
     assert_eq!((&first["properties"]["multiprocessors"], &first["properties"]["mps"]), (&json!(132), &Value::Null));
+}
+
+#[test]
+fn the_json_keeps_the_first_releases_keys_and_their_types() {
+    let (_, out, _) = devices(&["--check", "--json"], &[]);
+    let [new, old] = [&out, include_str!("version-1.json")].map(|text| serde_json::from_str(text).unwrap());
+    assert!(shape::has_shape(&new, &old), "{old} became {new}");
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn an_agent_outlasts_a_restart_and_sends_what_it_measured_meanwhile() {
     wait_until("it has reported", || drivers(&hub) == ("1.0".into(), "1.0".into()) && node.files(&hub, "outbox") == 0);
 
     hub.kill();
-    node.card().stack.driver = Some("2.0".into());
+    node.card().software.driver = Some("2.0".into());
     wait_until("a result waits", || node.files(&hub, "outbox") == 1);
     node.wait_for_looks();
     assert_eq!(node.files(&hub, "outbox"), 1);
@@ -71,12 +71,12 @@ fn once_calibrates_only_when_that_is_due() {
     assert_eq!(calibrations_after(|policy| policy.max_age = Some(Duration::ZERO)), 2);
 
     // Going back and forth between two CUDA modules calibrates each of them once.
-    node.card().stack.cufft.0 += 1;
+    node.card().software.cufft.0 += 1;
     assert_eq!(calibrations_after(|_| {}), 3);
-    node.card().stack.cufft.0 -= 1;
+    node.card().software.cufft.0 -= 1;
     assert_eq!(calibrations_after(|_| {}), 3);
 
-    node.card().stack.driver = Some("2.0".into());
+    node.card().software.driver = Some("2.0".into());
     node.card().activity = Activity::Unknown;
     assert!(node.agent(&hub, &token, |_| {}).run_once().unwrap_err().to_string().contains("--assume-idle"));
     assert_eq!(calibrations_after(|policy| policy.assume_idle = true), 4);

@@ -17,7 +17,7 @@ use crate::{
 
 fn request(node: &StandIn, lengths: &[u64], plans: usize) -> MeasureRequest {
     let plan = FftPlan::Cufft(Shape::new(lengths, 1, FftType::Z2Z).unwrap());
-    MeasureRequest { card: node.card().stack.card.clone(), cufft: None, plans: vec![plan; plans] }
+    MeasureRequest { card: node.card().software.card.clone(), cufft: None, plans: vec![plan; plans] }
 }
 
 /// Waits until this many agents are connected and have finished calibrating.
@@ -31,7 +31,7 @@ fn a_round_trip_turns_a_line_to_measured() {
     let (hub, node) = (Hub::start(&[]), StandIn::new("n1"));
     let agent = spawn(node.agent(&hub, &hub.token("nodes", "upload"), |policy| policy.allow_measure = true));
     wait_for_agents(&hub, 1);
-    let card = node.card().stack.card.clone();
+    let card = node.card().software.card.clone();
     assert_eq!(Vec::from_iter(hub.index().offers.iter().map(|offer| (&offer.card, offer.agents))), [(&card, 1)]);
 
     let text = format!("workload = 'custom'\ncard = '{card}'\ngrid = [509, 521, 523]\n[[fft]]\ntransform = 'r2c'");
@@ -55,7 +55,7 @@ fn the_command_line_can_probe_through_a_hub() {
     wait_for_agents(&hub, 1);
     fs::write(hub.path("plan.toml"), "workload = 'custom'\ngrid = [509, 521, 523]\n[[fft]]\ntransform = 'r2c'")
         .unwrap();
-    let (mut command, card) = (gridroom(), node.card().stack.card.clone());
+    let (mut command, card) = (gridroom(), node.card().software.card.clone());
     command.env("GRIDROOM_TOKEN", hub.token("user", "measure")).arg("estimate").arg(hub.path("plan.toml"));
     let out = run(command.args(["--card", &card, "--probe", "--hub", &hub.url(), "--json"])).succeeded();
     let report: serde_json::Value = serde_json::from_str(&out).unwrap();
@@ -119,8 +119,8 @@ fn a_card_in_use_is_passed_over_and_a_failure_is_reported() {
 fn an_agent_that_dies_while_measuring_ends_the_request() {
     let (hub, node) = (Hub::start(&[]), StandIn::new("n1"));
     let token = hub.token("t", "upload,measure");
-    let (small, stack) = (request(&node, &[64], 1), node.card().stack.clone());
-    let (card, cufft, version) = (stack.card, stack.cufft, "0".into());
+    let (small, software) = (request(&node, &[64], 1), node.card().software.clone());
+    let (card, cufft, version) = (software.card, software.cufft, "0".into());
     let hello = wire::Agent { node: "n1".into(), cluster: None, version, card, driver: None, cufft, measures: true };
     let mut socket = hub.socket(route::AGENT, &token).unwrap();
     assert_eq!(socket.exchange(wire::write(&FromAgent::Hello(hello))), Some(ToAgent::Welcome {}));

@@ -16,7 +16,7 @@ use gridroom_model::{
 };
 
 use crate::{
-    node::{Activity, Node, Stack},
+    node::{Activity, Node, Software},
     support::{Hub, profile, wait_until},
     uplink::{Agent, Client, HubArgs, Policy},
 };
@@ -25,12 +25,12 @@ use crate::{
 pub const WORK_AREA: Bytes = Bytes::mib(1234);
 
 pub struct Card {
-    pub stack: Stack,
+    pub software: Software,
     pub activity: Activity,
     pub is_broken: bool,
     /// Times that the agent has asked whether it is idle.
     pub looks: u64,
-    /// Times that the agent has asked for the stack, which takes a context.
+    /// Times that the agent has asked for the software, which takes a context.
     pub contexts: u64,
     pub calibrations: u64,
     pub measured: Vec<Vec<FftPlan>>,
@@ -46,9 +46,9 @@ impl StandIn {
     pub fn new(name: &'static str) -> Self {
         let file = profile(name, 0, |_| {});
         let (card, cufft) = (cards::identify(&file.profile().device).id, file.profile().libraries[0].cufft);
-        let stack = Stack { card, driver: Some("1.0".into()), cufft, cufftmp: None };
+        let software = Software { card, driver: Some("1.0".into()), cufft, cufftmp: None };
         let card = Card {
-            stack,
+            software,
             activity: Activity::Idle,
             is_broken: false,
             looks: 0,
@@ -89,9 +89,9 @@ impl StandIn {
 }
 
 impl Node for StandIn {
-    fn stack(&self) -> Result<Stack> {
+    fn software(&self) -> Result<Software> {
         self.card().contexts += 1;
-        Ok(self.card().stack.clone())
+        Ok(self.card().software.clone())
     }
 
     fn activity(&self) -> Activity {
@@ -106,7 +106,7 @@ impl Node for StandIn {
         Ok(profile("named by the agent", 0, |record| {
             record.cluster = None;
             record.measured_at = format!("2025-06-{:02}T12:00:00Z", card.calibrations);
-            record.driver.clone_from(&card.stack.driver);
+            record.driver.clone_from(&card.software.driver);
         }))
     }
 
@@ -115,8 +115,8 @@ impl Node for StandIn {
         ensure!(!card.is_broken, "the library aborted");
         card.measured.push(plans.to_vec());
         let work = plans.iter().map(|plan| (*plan, WorkArea::Needs(Quote::measured(WORK_AREA)))).collect();
-        let libraries = vec![LibraryReadings { work, ..LibraryReadings::new(card.stack.cufft) }];
-        Ok(Readings { card: card.stack.card.clone(), probed: true, libraries, basis: None })
+        let libraries = vec![LibraryReadings { work, ..LibraryReadings::new(card.software.cufft) }];
+        Ok(Readings { card: card.software.card.clone(), probed: true, libraries, basis: None })
     }
 }
 

@@ -3,7 +3,7 @@
 use gridroom_model::{Catalog, Link, Plan, ProfileFile, estimate, input, workload::Workload};
 use serde_json::{Value, json};
 
-use crate::{frozen, report};
+use crate::{frozen, report, shape::has_shape};
 
 fn plans() -> Vec<Plan> {
     frozen(".toml").iter().map(|text| input::read(text).unwrap().plan).collect()
@@ -47,18 +47,6 @@ fn links_give_their_plans_and_the_senders_total_or_a_correction() {
     };
     let last = links.into_iter().map(open).collect::<Vec<_>>().pop().unwrap();
     assert_eq!(last.line("context").unwrap().bytes.get(), 600 << 20, "the context that the link carries");
-}
-
-/// Whether `new` has each key of `old`, with its type.
-fn has_shape(new: &Value, old: &Value) -> bool {
-    match (new, old) {
-        (Value::Object(new), Value::Object(old)) => {
-            old.iter().all(|(key, old)| new.get(key).is_some_and(|new| has_shape(new, old)))
-        }
-        (Value::Array(new), Value::Array(old)) => new.iter().zip(old).all(|(new, old)| has_shape(new, old)),
-        (Value::Number(new), Value::Number(old)) => new.is_u64() == old.is_u64(),
-        _ => std::mem::discriminant(new) == std::mem::discriminant(old),
-    }
 }
 
 #[test]

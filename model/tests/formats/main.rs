@@ -8,6 +8,7 @@ mod links;
 mod readers;
 #[cfg(feature = "schema")]
 mod schemas;
+mod shape;
 
 use std::{fs, path::Path};
 

@@ -9,7 +9,7 @@ use gridroom_model::{
 };
 
 use super::{Fault, Shown, State, shelf};
-use crate::address::{Address, Author};
+use crate::address::{Address, Author, Step};
 
 /// An input file that was read. It never leaves the browser.
 pub struct Source {
@@ -67,8 +67,16 @@ impl State {
         Ok(())
     }
 
+    pub(super) fn open(&mut self, name: Option<String>, text: Result<String, InputError>) -> Step {
+        self.dismiss();
+        if let Err(error) = text.and_then(|text| self.read(name.clone(), text)) {
+            self.fault = Some(Fault::File { name, error });
+        }
+        Step::New
+    }
+
     /// Takes whatever was dropped or pasted: an input file, a plan, a link or a profile.
-    pub(super) fn read(&mut self, name: Option<String>, text: String) -> Result<(), InputError> {
+    fn read(&mut self, name: Option<String>, text: String) -> Result<(), InputError> {
         if text.trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n']).starts_with('{') {
             return self.take_profile(ProfileFile::from_json(&text)?);
         }
@@ -82,7 +90,7 @@ impl State {
         self.text.clone_from(&text);
         let Input { plan, warnings } = input::read(&text)?;
         self.start_from(plan.clone())?;
-        let is_plan = Plan::from_toml(text.trim_start_matches('\u{feff}')).is_ok();
+        let is_plan = input::is_plan(&text);
         let source = Rc::new(Source { id: js_sys::Date::now(), name, text, is_plan, plan, warnings });
         self.sources.push(source.clone());
         self.set_source(Some(source));

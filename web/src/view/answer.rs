@@ -1,11 +1,12 @@
 //! The answer, and all that someone who was sent a link needs to know of it.
 
-use gridroom_model::{Estimate, Plan, Verdict, clusters::Cluster, estimate::Doubt, search};
+use gridroom_model::{Estimate, Plan, Verdict, clusters::Cluster, estimate::Doubt, phrases::extents, search};
 use yew::prelude::*;
 
 use super::{
     chart, field, hub,
-    parts::{self, Icon, button, element, extents, paragraph, remark, text},
+    icon::Icon,
+    parts::{self, button, element, paragraph, remark, text},
 };
 use crate::{
     app::Sender,

@@ -7,7 +7,10 @@ use gridroom_model::plan::{
 use serde_json::Value;
 use yew::{prelude::*, virtual_dom::VTag};
 
-use super::parts::{Icon, button, element, fold, paragraph, text};
+use super::{
+    icon::Icon,
+    parts::{button, element, fold, paragraph, text},
+};
 use crate::{
     app::{Command, Sender},
     browser,

@@ -2,7 +2,10 @@
 
 use yew::prelude::*;
 
-use super::parts::{Icon, button, chip, element, text};
+use super::{
+    icon::Icon,
+    parts::{button, chip, element, text},
+};
 use crate::{
     address::View,
     app::Sender,

@@ -2,12 +2,16 @@
 
 use gridroom_model::{
     Verdict,
+    phrases::counted,
     profile::Score,
     wire::{Calibration, MeasureRequest, Node, Standing},
 };
 use yew::prelude::*;
 
-use super::parts::{self, Icon, button, counted, element, fold, panel, remark, table, text};
+use super::{
+    icon::Icon,
+    parts::{self, button, element, fold, panel, remark, table, text},
+};
 use crate::{
     app::{Command, Sender},
     state::{Contact, Measuring, State},

@@ -9,6 +9,7 @@ mod field;
 mod form;
 mod header;
 mod hub;
+mod icon;
 mod lines;
 mod parts;
 mod questions;
@@ -20,7 +21,6 @@ use std::rc::Rc;
 use yew::prelude::*;
 
 use crate::{address::View, app::Sender, searcher::Found, state::State};
-pub use parts::{counted, extents};
 
 pub fn page(state: &State, send: &Sender) -> Html {
     let main = match state.view {

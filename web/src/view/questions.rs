@@ -5,7 +5,8 @@ use yew::prelude::*;
 
 use super::{
     advice::adopt,
-    parts::{self, Icon, element, fold, panel, paragraph, text},
+    icon::Icon,
+    parts::{self, element, fold, panel, paragraph, text},
 };
 use crate::{
     app::Sender,

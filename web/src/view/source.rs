@@ -3,7 +3,10 @@
 use web_sys::HtmlInputElement;
 use yew::prelude::*;
 
-use super::parts::{Icon, element, fold, paragraph, text};
+use super::{
+    icon::Icon,
+    parts::{element, fold, paragraph, text},
+};
 use crate::{
     app::{Command, Sender},
     state::{Action, Fault, State},

@@ -6,7 +6,10 @@ use gridroom_model::{
 };
 use yew::prelude::*;
 
-use super::parts::{Icon, button, element, panel, paragraph, prose, text};
+use super::{
+    icon::Icon,
+    parts::{button, element, panel, paragraph, prose, text},
+};
 use crate::{
     app::Sender,
     export::Export,
@@ -63,11 +66,14 @@ fn file(source: &Source, plan: &Plan, send: &Sender) -> Html {
     let changed = plan.fields().filter(|field| old.get(field.key) != new.get(field.key));
     let changed = changed.filter(|field| rewritten.unheld.iter().all(|key| key != field.key));
     let changed: Vec<_> = changed.map(|field| format!("`{}`", field.key)).collect();
-    let summary = match &changed[..] {
+    let mut summary = match &changed[..] {
         _ if rewritten.text == source.text => "Your file needs no change.".into(),
         [] => "Your file is changed to agree with the GPU count.".into(),
         _ => format!("Changed in your file: {}. Its comments are kept.", changed.join(", ")),
     };
+    if rewritten.text.contains(char::REPLACEMENT_CHARACTER) {
+        summary += " It is not UTF-8, so its accented letters are lost in this copy.";
+    }
     let usual = plan.workload.rules().launch().input_file.filter(|_| !source.is_plan);
     let name = source.name.as_deref().or(usual).unwrap_or("plan.toml");
     let save = button(

@@ -1,13 +1,16 @@
 //! The changed input file and the job script.
 
 use std::{
-    fs,
+    fs::{self, Permissions},
     io::Write,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
+use anstream::eprintln;
 use anyhow::{Context, Result};
-use gridroom_model::{InputError, Plan, input, search::Proposal, submit::Script};
+use gridroom_model::{InputError, Plan, Verdict, input, search::Proposal, submit::Script};
+use tempfile::NamedTempFile;
 
 use crate::cli::options::Loaded;
 
@@ -41,6 +44,14 @@ impl Args {
                 Some(original) => input::rewrite(original, plan)?.text,
                 None => plan.to_toml(),
             };
+            if loaded.text.is_some() && text.contains(char::REPLACEMENT_CHARACTER) {
+                let loss = format!("{} is not UTF-8, so its accented letters are not kept", source.display());
+                if fs::canonicalize(path).is_ok_and(|path| fs::canonicalize(source).is_ok_and(|source| source == path))
+                {
+                    Err(InputError::new(format!("{loss}; write to another name, or save it as UTF-8 first")))?;
+                }
+                eprintln!("gridroom: warning: {loss}");
+            }
             files.push((path, text));
         }
         if let Some(path) = &self.script {
@@ -51,19 +62,28 @@ impl Args {
             let script = Script { program: self.program.as_deref(), input_file, guard: self.guard };
             files.push((path, script.slurm(plan, estimate)));
         }
+        if !files.is_empty() && estimate.verdict != Verdict::Fits {
+            let verdict = estimate.verdict.label();
+            eprintln!(
+                "gridroom: warning: the verdict on this plan is \"{verdict}\"; `--apply gpus` or `--apply grid` takes one that fits"
+            );
+        }
         let (printed, saved): (Vec<_>, Vec<_>) = files.into_iter().partition(|(path, _)| path.as_path() == "-");
         if let Some((path, _)) = saved.iter().find(|(path, _)| !self.force && path.exists()) {
             Err(InputError::new(format!("{} exists; choose another name, or add --force", path.display())))?;
         }
-        for (path, text) in saved {
-            replace(path, &text).with_context(|| format!("cannot write {}", path.display()))?;
+        let failure = |path: &Path| format!("cannot write {}", path.display());
+        let drafts = saved.iter().map(|(path, text)| Draft::new(path, text).with_context(|| failure(path)));
+        for (draft, (path, _)) in drafts.collect::<Result<Vec<_>>>()?.into_iter().zip(&saved) {
+            draft.keep().with_context(|| failure(path))?;
+            eprintln!("Wrote {}", path.display());
         }
         Ok(printed.into_iter().next().map(|(_, text)| text))
     }
 
     /// The file that the script hands to the code, if the user has one. It must say what the plan says.
     fn input_file<'a>(&'a self, source: &'a Path, loaded: &Loaded, plan: &Plan) -> Result<Option<&'a str>> {
-        let Some(text) = loaded.text.as_ref().filter(|text| Plan::from_toml(text).is_err()) else { return Ok(None) };
+        let Some(text) = loaded.text.as_ref().filter(|text| !input::is_plan(text)) else { return Ok(None) };
         if self.write.is_none() && input::rewrite(text, plan)?.text != *text {
             let name = source.display();
             Err(InputError::new(format!(
@@ -74,14 +94,34 @@ impl Args {
     }
 }
 
-/// Writes beside the file and renames, so that a full disk cannot cost the user their input.
-fn replace(path: &Path, text: &str) -> Result<()> {
-    let Ok(existing) = path.canonicalize() else { return Ok(fs::write(path, text)?) };
-    let metadata = existing.metadata()?;
-    let Some(folder) = existing.parent().filter(|_| metadata.is_file()) else { return Ok(fs::write(path, text)?) };
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().set_permissions(metadata.permissions())?;
-    file.persist(&existing)?;
-    Ok(())
+/// A file that is ready to take its place, so that a failure costs the user neither their input nor half of a pair.
+enum Draft<'a> {
+    Beside(NamedTempFile, PathBuf),
+    /// A device or a pipe, which cannot be replaced.
+    Direct(&'a Path, &'a str),
+}
+
+impl<'a> Draft<'a> {
+    fn new(path: &'a Path, text: &'a str) -> Result<Self> {
+        let existing = path.metadata().ok();
+        if path.is_symlink() && existing.is_none() || existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+            return Ok(Self::Direct(path, text));
+        }
+        let place = if existing.is_some() { path.canonicalize() } else { std::path::absolute(path) }?;
+        let folder = place.parent().unwrap_or(&place);
+        // Its own error would name the draft.
+        folder.metadata()?;
+        let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        existing.map_or(Ok(()), |existing| file.as_file().set_permissions(existing.permissions()))?;
+        Ok(Self::Beside(file, place))
+    }
+
+    fn keep(self) -> Result<()> {
+        match self {
+            Self::Beside(file, place) => drop(file.persist(place)?),
+            Self::Direct(path, text) => fs::write(path, text)?,
+        }
+        Ok(())
+    }
 }

@@ -9,7 +9,7 @@ use crate::cli::options::Loaded;
 const VERSION: u64 = 1;
 
 pub fn report(answers: &Answers, loaded: &Loaded) -> Value {
-    let Answers { current, fewest, largest, grid_limit, advice, alternatives, steps } = answers;
+    let Answers { current, fewest, largest, grid_limit, advice, alternatives, steps, .. } = answers;
     let run = |proposal: &Proposal| run(proposal, loaded);
     let changes = |list: &[Advice]| list.iter().map(|advice| change(advice, loaded)).collect::<Vec<_>>();
     let refused = fewest.refused.iter().map(|refused| {

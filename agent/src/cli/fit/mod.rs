@@ -15,7 +15,7 @@ use gridroom_model::{
 
 use super::{
     options::{Loaded, PlanArgs},
-    print, print_json,
+    output::{print, print_json, printable},
     tiers::ProbeArgs,
 };
 
@@ -24,7 +24,7 @@ pub struct Args {
     #[command(flatten)]
     plan: PlanArgs,
     /// Keep these axes as they are in the search for the largest grid, counted from 1, like 2 or 1,3
-    #[arg(long, value_name = "AXES", value_delimiter = ',', value_parser = clap::value_parser!(u8).range(1..=4))]
+    #[arg(long, value_name = "AXES", value_delimiter = ',', value_parser = axis)]
     lock: Vec<u8>,
     /// Take the fewest GPUs, the largest grid or the Nth advice first, and answer for the result. Can be repeated
     #[arg(long, value_name = "gpus|grid|N")]
@@ -39,6 +39,10 @@ pub struct Args {
     markdown: bool,
     #[command(flatten)]
     probe: ProbeArgs,
+}
+
+fn axis(text: &str) -> Result<u8, &'static str> {
+    text.trim().parse().ok().filter(|axis| (1..=4).contains(axis)).ok_or("give its place in the grid, from 1 to 4")
 }
 
 /// One of the answers, to be taken.
@@ -69,6 +73,7 @@ struct Answers {
     current: Proposal,
     fewest: Fewest,
     largest: Option<Proposal>,
+    is_every_axis_locked: bool,
     grid_limit: Option<String>,
     advice: Vec<Advice>,
     alternatives: Vec<Advice>,
@@ -88,7 +93,7 @@ pub fn run(args: &Args) -> Result<()> {
     current.estimate.warnings.splice(..0, loaded.warnings.iter().cloned());
     let steps = submit::steps(&loaded.unchanged, &current.plan);
     if let Some(file) = args.files.save(&args.plan.source, &loaded, &current)? {
-        steps.iter().for_each(|step| anstream::eprintln!("{}", super::table::printable(&step.to_string())));
+        steps.iter().for_each(|step| anstream::eprintln!("{}", printable(&step.to_string())));
         return print(&file);
     }
     if args.markdown {
@@ -100,7 +105,8 @@ pub fn run(args: &Args) -> Result<()> {
     let fewest = search.fewest_gpus();
     let (largest, advice, alternatives) = (search.largest_grid(locks), search.advice(&fewest), search.alternatives());
     let grid_limit = largest.as_ref().and_then(|largest| search.grid_limit(largest, locks));
-    let answers = Answers { current, fewest, largest, grid_limit, advice, alternatives, steps };
+    let is_every_axis_locked = locks.iter().take(current.grid().len()).all(|&locked| locked);
+    let answers = Answers { current, fewest, largest, is_every_axis_locked, grid_limit, advice, alternatives, steps };
     if args.json { print_json(&json::report(&answers, &loaded)) } else { print(&text::render(&answers, &loaded)?) }
 }
 

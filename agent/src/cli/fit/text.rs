@@ -10,15 +10,14 @@ use gridroom_model::{
 
 use super::Answers;
 use crate::cli::{
-    estimate::range,
     options::Loaded,
-    table::{printable, table},
+    output::{printable, range, table},
 };
 
 const BOLD: Style = Style::new().bold();
 
 pub fn render(answers: &Answers, loaded: &Loaded) -> Result<String, fmt::Error> {
-    let Answers { current, fewest, largest, grid_limit, advice, alternatives, steps } = answers;
+    let Answers { current, fewest, largest, is_every_axis_locked, grid_limit, advice, alternatives, steps } = answers;
     let Proposal { plan, estimate } = current;
     let mut text = String::new();
     let card = printable(&estimate.basis.card_name);
@@ -63,6 +62,7 @@ pub fn render(answers: &Answers, loaded: &Loaded) -> Result<String, fmt::Error> 
             writeln!(text, "{}", largest.grid())?;
             confirm(&mut text, "  ", largest)?;
         }
+        None if *is_every_axis_locked => writeln!(text, "every axis is locked")?,
         None => writeln!(text, "none found that the code accepts and that fits")?,
     }
     if let Some(limit) = grid_limit {

@@ -1,5 +1,6 @@
 //! The hub's database. The server and the administrator's commands may have it open at once.
 
+mod links;
 mod profiles;
 mod tokens;
 
@@ -13,17 +14,13 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use gridroom_model::InputError;
 pub use profiles::News;
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
-use sha2::{Digest, Sha256};
+use rusqlite::{Connection, TransactionBehavior};
 pub use tokens::{Right, Token, TokenId};
 
 const FILE: &str = "hub.sqlite";
 
 /// Each brings the schema from one `user_version` to the next. A released one is never edited.
 const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
-
-/// Where reading is open anyone may make a short link, so they must not be able to fill the disk.
-const MOST_LINKS: i64 = 100_000;
 
 pub struct Store {
     connection: Connection,
@@ -77,23 +74,6 @@ impl Store {
         partial.as_file().sync_all()?;
         partial.persist_noclobber(&path)?;
         Ok(path)
-    }
-
-    /// Keeps a link's fragment, and gives its code.
-    pub fn shorten(&self, fragment: &str) -> Result<String> {
-        let code: String = Sha256::digest(fragment)[..8].iter().map(|byte| format!("{byte:02x}")).collect();
-        self.connection.execute(
-            "INSERT OR IGNORE INTO links SELECT ?1, ?2 WHERE (SELECT count(*) FROM links) < ?3",
-            (&code, fragment, MOST_LINKS),
-        )?;
-        ensure!(self.fragment(&code)?.as_deref() == Some(fragment), "there is no room for this short link");
-        Ok(code)
-    }
-
-    /// The fragment that a short link stands for.
-    pub fn fragment(&self, code: &str) -> Result<Option<String>> {
-        let found = self.connection.query_row("SELECT fragment FROM links WHERE code = ?1", [code], |row| row.get(0));
-        Ok(found.optional()?)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use gridroom_model::{
-    Bytes, InputError, ProfileFile, cards,
+    Bytes, InputError, ProfileFile, cards, limits,
     profile::{self, ProfileId},
     wire::{self, Calibration},
 };
@@ -93,7 +93,7 @@ impl Store {
     }
 
     pub fn retract(&self, id: &ProfileId, reason: &str) -> Result<()> {
-        wire::check_name(reason)?;
+        limits::check_name(reason)?;
         self.connection.execute("REPLACE INTO retractions VALUES (?1, ?2, ?3)", (id.to_string(), reason, now()))?;
         Ok(())
     }

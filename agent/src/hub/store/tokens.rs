@@ -3,7 +3,7 @@
 use std::{collections::HashSet, fmt};
 
 use anyhow::Result;
-use gridroom_model::{InputError, wire};
+use gridroom_model::{InputError, limits, wire};
 use rusqlite::{OptionalExtension, Row, TransactionBehavior};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -65,7 +65,7 @@ impl Store {
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let made: i64 = transaction.query_row("SELECT count(*) FROM tokens", [], |row| row.get(0))?;
         let name = name.map_or_else(|| format!("token-{}", made + 1), str::to_owned);
-        wire::check_name(&name)?;
+        limits::check_name(&name)?;
         let mut random = [0; 32];
         getrandom::fill(&mut random)?;
         let secret = format!("gridroom_{}", random.map(|byte| format!("{byte:02x}")).concat());

@@ -17,7 +17,7 @@ use gridroom_model::{
 use serde::Serialize;
 
 use super::{
-    protocol::{Gpu, Others, Stack},
+    protocol::{FftLibrary, Gpu, Others},
     session::Session,
 };
 use crate::gpu::GpuError;
@@ -101,10 +101,10 @@ pub(super) fn replay(
         demand.events.iter().any(|event| matches!(event, Event::Take { allocator, .. } if *allocator == wanted))
     };
     let has_nccl = plan.run.gpus == 1 && plan.run.nccl != Some(false);
-    let stack = match uses(&demand, Allocator::Symmetric) {
-        true if has_nccl => Stack::CufftmpWithNccl,
-        true => Stack::Cufftmp,
-        false => Stack::Cufft,
+    let fft = match uses(&demand, Allocator::Symmetric) {
+        true if has_nccl => FftLibrary::CufftmpWithNccl,
+        true => FftLibrary::Cufftmp,
+        false => FftLibrary::Cufft,
     };
     let alone = Run { nccl: Some(has_nccl), ..Run::default() };
     let predicted = price_demand(&demand, &alone, &plan.target, catalog, readings)?;
@@ -127,7 +127,7 @@ pub(super) fn replay(
         return Ok(replay);
     }
 
-    let (played, room, others) = Session::steadily(gpu, stack, |session| {
+    let (played, room, others) = Session::steadily(gpu, fft, |session| {
         let (capacity, others) = (session.description.device.capacity, session.others);
         let room = if let Others::Steady(others) = others { capacity - others } else { capacity };
         let mut player = play::Player::new(session);
@@ -136,7 +136,7 @@ pub(super) fn replay(
             Err(error) if error.downcast_ref().is_some_and(GpuError::may_be_lack_of_memory) => Ok((None, room, others)),
             // NVSHMEM ends the process when its heap cannot grow.
             Err(error)
-                if stack != Stack::Cufft && predicted.low() > room && !error.is::<super::session::Disturbed>() =>
+                if fft != FftLibrary::Cufft && predicted.low() > room && !error.is::<super::session::Disturbed>() =>
             {
                 Ok((None, room, others))
             }

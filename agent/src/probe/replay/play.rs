@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use anyhow::Result;
 use gridroom_model::{
     Bytes,
-    demand::{Allocator, Event, Handle, Size},
+    demand::{Allocator, DEFAULT_STACK, Event, Handle, Size},
     fft::FftPlan,
 };
 
@@ -51,7 +51,7 @@ impl<'a> Player<'a> {
             plans: Vec::new(),
             live: BTreeMap::new(),
             idle: Vec::new(),
-            stack: Bytes::new(1024),
+            stack: DEFAULT_STACK,
             has_heap: false,
         }
     }
@@ -61,9 +61,8 @@ impl<'a> Player<'a> {
         while let Some((position, event)) = events.next() {
             match event {
                 Event::Plan(plan) => {
-                    let is_own_area = |(_, next): &(usize, &Event)| matches!(next, Event::Take { size: Size::WorkArea(plans), allocator: Allocator::Plain | Allocator::Symmetric, count: 1, .. } if plans[..] == [*plan]);
-                    let by =
-                        if events.next_if(is_own_area).is_some() { WorkAreaBy::Library } else { WorkAreaBy::Caller };
+                    let own_area = events.next_if(|(_, next)| is_own_work_area(next, plan));
+                    let by = if own_area.is_some() { WorkAreaBy::Library } else { WorkAreaBy::Caller };
                     let step = self.session.run(&Op::Plan(*plan, by))?;
                     let needs = if by == WorkAreaBy::Caller { step.work() } else { Bytes::ZERO };
                     self.has_heap |= matches!(plan, FftPlan::Cufftmp(..));
@@ -177,4 +176,10 @@ impl<'a> Player<'a> {
             _ => Ok(Vec::new()),
         }
     }
+}
+
+/// Whether `event` takes what the library would allocate for `plan` by itself.
+fn is_own_work_area(event: &Event, plan: &FftPlan) -> bool {
+    let Event::Take { size: Size::WorkArea(plans), allocator, count: 1, .. } = event else { return false };
+    plans[..] == [*plan] && matches!(allocator, Allocator::Plain | Allocator::Symmetric)
 }

@@ -5,7 +5,7 @@ mod plot;
 
 use yew::{prelude::*, virtual_dom::VTag};
 
-use super::parts::{Icon, button};
+use super::{icon::Icon, parts::button};
 use crate::{app::Sender, export::Export};
 pub use bar::{breakdown, coloured};
 pub use plot::{by_gpus, by_grid};

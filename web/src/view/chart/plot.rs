@@ -85,9 +85,9 @@ impl Plot<'_> {
         // A path cannot be given in percent, so these two are stretched from a box of their own.
         let corner = |point: &Point, size| ((along(point.x) * 1000.0) as i64, ((y(size) - TOP as f64) * 10.0) as i64);
         let tops = self.points.iter().map(|point| corner(point, point.total.high()));
-        let band = tops.chain(self.points.iter().rev().map(|point| corner(point, point.total.low())));
-        let curve = self.points.iter().map(|point| corner(point, point.total.expected()));
-        let paths = vec![path("polygon", "band", &mut { band }), path("polyline", "curve", &mut { curve })];
+        let mut band = tops.chain(self.points.iter().rev().map(|point| corner(point, point.total.low())));
+        let mut curve = self.points.iter().map(|point| corner(point, point.total.expected()));
+        let paths = vec![path("polygon", "band", &mut band), path("polyline", "curve", &mut curve)];
         let frame = [
             ("x", LEFT.text()),
             ("y", TOP.to_string()),

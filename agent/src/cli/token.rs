@@ -2,9 +2,16 @@
 
 use anstream::eprintln;
 use anyhow::Result;
+use gridroom_model::InputError;
 
-use super::{print, print_json, serve::DataArgs, table::table};
+use super::{
+    output::{print, print_json_list, table},
+    service::DataArgs,
+};
 use crate::hub::{Right, Store};
+
+/// The version of the JSON.
+const VERSION: u64 = 1;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,11 +48,14 @@ pub fn run(args: &Args) -> Result<()> {
     let folder = args.data.folder()?;
     match &args.action {
         Action::New { name, allow } => {
+            if Store::open(&folder).is_err_and(|error| error.is::<InputError>()) {
+                eprintln!("There was no hub in {}, so this starts one.", folder.display());
+            }
             let (name, secret) = Store::create(&folder)?.make_token(name.as_deref(), allow)?;
             eprintln!("Made `{name}` for the hub in {}. It is not shown again.", folder.display());
             print(&format!("{secret}\n"))
         }
-        Action::List { json: true } => print_json(&Store::open(&folder)?.tokens()?),
+        Action::List { json: true } => print_json_list(VERSION, Store::open(&folder)?.tokens()?),
         Action::List { json: false } => {
             let rows = Store::open(&folder)?.tokens()?.into_iter().map(|token| {
                 let rights: Vec<_> = token.rights.iter().map(Right::to_string).collect();

@@ -1,0 +1,33 @@
+//! Reads the files that a user names.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+use anyhow::{Context, Result};
+use gridroom_model::{
+    InputError, ProfileFile,
+    limits::{self, Limit},
+};
+
+/// Reads a user's file, or standard input for `-`. Bytes that are not UTF-8 can only be in comments
+/// and names, so they are replaced rather than refused.
+pub fn read_text(path: &Path, limit: Limit) -> Result<String> {
+    let read = || {
+        let source: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        let mut bytes = Vec::new();
+        source.take(limit.most + 1).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    let bytes = read().map_err(|error| InputError::new(format!("cannot read {}: {error}", path.display())))?;
+    if bytes.len() as u64 > limit.most {
+        Err(InputError::new(format!("{} is larger than the limit of {} bytes", path.display(), limit.most)))?;
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Reads and validates a profile file.
+pub fn read_profile(path: &Path) -> Result<ProfileFile> {
+    ProfileFile::from_json(&read_text(path, limits::PROFILE_BYTES)?).with_context(|| path.display().to_string())
+}
