@@ -23,9 +23,10 @@ impl FftTable {
         let WorkArea::Needs(Quote { span, evidence }) = self.shared_among(shape, ranks) else {
             return WorkArea::Refused;
         };
+        let span = self.forward_instead(shape, ranks).map_or(span, |forward| forward.covering(span));
         let slab = FftPlan::Cufftmp(*shape, ranks).slab();
         let &[x, y, z] = shape.n() else {
-            // Only three axes were ever measured. NVIDIA allows for two slabs and more.
+            // Two axes follow the rule only roughly. NVIDIA allows for two slabs and more.
             let share = span.map(|whole| slab + whole.scale(slab.get(), shape.spectrum().get()));
             return WorkArea::Needs(Quote::bounded(Span::new(slab, share.expected(), share.high() + slab * 2)));
         };
@@ -48,12 +49,6 @@ impl FftTable {
             shape.spectrum() + shape.kind().precision().complex() * if shape.kind().is_real() { x * y } else { 0 };
         let mut whole = span.map(|size| if either(Trait::OuterMultipass) { size.max(padded) } else { size });
         if either(Trait::OuterHeavy) {
-            // Plain cuFFT's inverse holds a buffer across the convolution, and cuFFTMp's may not.
-            let forward = FftType::new(Transform::RealForward, shape.kind().precision());
-            let forward = Shape::new(shape.n(), 1, forward).map(|forward| self.shared_among(&forward, ranks));
-            if let (Transform::RealBackward, Ok(WorkArea::Needs(forward))) = (shape.kind().transform(), forward) {
-                whole = whole.covering(forward.span);
-            }
             whole = whole.covering(whole.high().scale(padded.get(), shape.spectrum().get()).into());
         }
 
@@ -61,10 +56,9 @@ impl FftTable {
         let share = |size: Bytes, length: u64| size.scale(length.div_ceil(ranks.max(1).into()), length);
         let dearest = if either(Trait::OuterHeavy) { Trait::OuterHeavy } else { Trait::OuterMultipass };
         let is_outer = either(Trait::OuterHeavy) || either(Trait::OuterMultipass) && whole.expected() <= padded;
-        let (split_x, split_y) = match along_x.has(Trait::LastHeavy) {
-            true => (true, false),
-            false if is_outer => (along_y.has(dearest), along_x.has(dearest)),
-            false => (false, true),
+        let (split_x, split_y) = match is_outer && !along_x.has(Trait::LastHeavy) {
+            true => (along_y.has(dearest), along_x.has(dearest)),
+            false => (shape.kind().transform() != Transform::RealForward, true),
         };
         let of = |is_split: bool, length| if is_split { share(whole.expected(), length) } else { Bytes::ZERO };
         let span = Span::new(
@@ -73,5 +67,17 @@ impl FftTable {
             share(whole.high(), x).max(share(whole.high(), y)),
         );
         WorkArea::Needs(Quote { span: span + slab.into(), evidence })
+    }
+
+    /// Plain cuFFT's inverse holds a buffer across a heavy outer axis. cuFFTMp's needs only what its
+    /// forward plan does.
+    fn forward_instead(&self, shape: &Shape, ranks: u32) -> Option<Span> {
+        let traits = Anatomy::new(shape, ranks.max(1).into(), &self.axes).traits;
+        (traits.has(Trait::Backward) && traits.has(Trait::OuterHeavy)).then_some(())?;
+        let forward = Shape::new(shape.n(), 1, FftType::new(Transform::RealForward, shape.kind().precision())).ok()?;
+        match self.shared_among(&forward, ranks) {
+            WorkArea::Needs(quote) => Some(quote.span),
+            WorkArea::Refused => None,
+        }
     }
 }
