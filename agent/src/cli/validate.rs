@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use gridroom_model::{Bytes, Catalog, plan::Target};
-use serde::Serialize;
 
 use super::{
     output::{print, print_json},
@@ -13,11 +12,9 @@ use super::{
 use crate::probe::{
     GpuNode, NodeArgs,
     replay::tolerance,
-    validate::{Footprint, WorkAreas},
+    validate::{Findings, Footprint, Options, WorkAreas},
 };
 
-/// The version of the JSON.
-const VERSION: u64 = 1;
 /// A footprint this close to its prediction is right.
 const CLOSE: Bytes = Bytes::mib(32);
 
@@ -51,16 +48,6 @@ pub struct Args {
     node: NodeArgs,
 }
 
-#[derive(Serialize)]
-struct Findings {
-    version: u64,
-    capacity: Bytes,
-    work_areas: WorkAreas,
-    footprints: Vec<Footprint>,
-    edges: Vec<Footprint>,
-    distributed: Vec<Footprint>,
-}
-
 pub fn run(args: &Args) -> Result<()> {
     let (mut catalog, mut target) = (Catalog::bundled(), Target::default());
     if let Some(path) = &args.profile {
@@ -68,16 +55,9 @@ pub fn run(args: &Args) -> Result<()> {
         target.profile = Some(file.id().clone());
         catalog.add(file);
     }
-    let findings = GpuNode::new(&args.node)?.trial(&catalog, target, args.seed, |trial| {
-        Ok(Findings {
-            version: VERSION,
-            capacity: trial.capacity(),
-            work_areas: trial.work_areas(args.plans.into())?,
-            footprints: trial.footprints(args.footprints.into())?,
-            edges: trial.edges(args.edges.into())?,
-            distributed: trial.distributed(args.distributed.into(), args.launcher.as_deref())?,
-        })
-    })?;
+    let Args { plans, footprints, edges, distributed, seed, .. } = *args;
+    let options = Options { plans, footprints, edges, distributed, seed, launcher: args.launcher.as_deref() };
+    let findings = GpuNode::new(&args.node)?.validate(&catalog, target, &options)?;
     if args.json { print_json(&findings) } else { print(&findings.render()) }?;
     ensure!(
         findings.is_safe(),

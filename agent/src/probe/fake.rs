@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     sync::{
-        Arc,
+        Arc, LazyLock,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
     time::Duration,
@@ -11,14 +11,14 @@ use std::{
 
 use anyhow::{Result, bail};
 use gridroom_model::{
-    Bytes,
-    fft::FftPlan,
+    Bytes, Catalog,
+    fft::{FftPlan, learn::Effort},
     profile::Device,
     version::{ComputeCapability, CufftVersion},
 };
 
 use super::{
-    Launch,
+    Launch, calibrate,
     protocol::{Description, FftLibrary, Gpu, Op, OpId, Optional, Others, Outcome, Reply, Sample, Source, Worker},
 };
 use crate::gpu::{GpuError, cufft::WorkAreaBy};
@@ -60,6 +60,22 @@ impl Fake {
     /// cuFFTMp aborts, and so does cuFFT on the length 343.
     pub fn aborting() -> Self {
         Self { aborts: true, ..Self::default() }
+    }
+
+    /// The bundled catalogue, with a quick calibration of this card.
+    pub fn catalog() -> &'static Catalog {
+        static CATALOG: LazyLock<Catalog> = LazyLock::new(|| {
+            let folder = tempfile::tempdir().unwrap();
+            let options = calibrate::Options {
+                effort: Effort::Quick,
+                readings: Some(folder.path().join("readings")),
+                ..Default::default()
+            };
+            let mut catalog = Catalog::bundled();
+            catalog.add(calibrate::calibrate(&Fake::default(), options).unwrap());
+            catalog
+        });
+        &CATALOG
     }
 
     pub fn queries(&self) -> usize {

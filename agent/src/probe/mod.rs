@@ -19,6 +19,9 @@ mod protocol;
 mod readings;
 pub mod replay;
 mod session;
+#[cfg(test)]
+#[path = "../../../model/tests/formats/shape.rs"]
+mod shape;
 pub mod validate;
 pub mod worker;
 

@@ -12,7 +12,7 @@ use super::{
     protocol::{Description, FftLibrary, Gpu, Op, Optional, Outcome},
     readings,
     replay::{self, Replay},
-    validate::Trial,
+    validate::{self, Findings},
 };
 use crate::{
     gpu::{driver::Cuda, meter::Meter},
@@ -84,14 +84,8 @@ impl GpuNode {
         replay::replay(&self.gpu()?, plan, catalog, Some(readings), options)
     }
 
-    pub fn trial<T>(
-        &self,
-        catalog: &Catalog,
-        target: Target,
-        seed: u64,
-        run: impl FnOnce(&mut Trial) -> Result<T>,
-    ) -> Result<T> {
-        run(&mut Trial::new(&self.gpu()?, catalog, target, seed)?)
+    pub fn validate(&self, catalog: &Catalog, target: Target, options: &validate::Options) -> Result<Findings> {
+        validate::validate(&self.gpu()?, catalog, target, options)
     }
 }
 

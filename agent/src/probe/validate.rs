@@ -26,12 +26,36 @@ use super::{
     journal::Journal,
     pool::Pool,
     protocol::{FftLibrary, Gpu, Op, Optional},
-    replay::{self, Options},
+    replay,
     session::Session,
 };
 
+/// The version of the JSON.
+const VERSION: u64 = 1;
+
+/// How many plans of each kind to try.
+pub struct Options<'a> {
+    pub plans: u16,
+    pub footprints: u16,
+    pub edges: u16,
+    pub distributed: u16,
+    pub seed: u64,
+    /// Starts several ranks for cuFFTMp.
+    pub launcher: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+pub struct Findings {
+    version: u64,
+    pub capacity: Bytes,
+    pub work_areas: WorkAreas,
+    pub footprints: Vec<Footprint>,
+    pub edges: Vec<Footprint>,
+    pub distributed: Vec<Footprint>,
+}
+
 /// One node, and the figures that claim to describe it.
-pub struct Trial<'a> {
+struct Trial<'a> {
     gpu: &'a dyn Gpu,
     catalog: &'a Catalog,
     target: Target,
@@ -65,8 +89,20 @@ pub struct Footprint {
     pub divided: Option<Bytes>,
 }
 
+pub(super) fn validate(gpu: &dyn Gpu, catalog: &Catalog, target: Target, options: &Options) -> Result<Findings> {
+    let mut trial = Trial::new(gpu, catalog, target, options.seed)?;
+    Ok(Findings {
+        version: VERSION,
+        capacity: trial.capacity,
+        work_areas: trial.work_areas(options.plans.into())?,
+        footprints: trial.footprints(options.footprints.into())?,
+        edges: trial.edges(options.edges.into())?,
+        distributed: trial.distributed(options.distributed.into(), options.launcher)?,
+    })
+}
+
 impl<'a> Trial<'a> {
-    pub(super) fn new(gpu: &'a dyn Gpu, catalog: &'a Catalog, mut target: Target, seed: u64) -> Result<Self> {
+    fn new(gpu: &'a dyn Gpu, catalog: &'a Catalog, mut target: Target, seed: u64) -> Result<Self> {
         let (node, context) =
             Session::steadily(gpu, FftLibrary::Cufft, |session| Ok((session.description.clone(), session.held)))?;
         target.card = Some(gridroom_model::cards::identify(&node.device).id);
@@ -83,7 +119,7 @@ impl<'a> Trial<'a> {
         })
     }
 
-    pub fn work_areas(&mut self, count: usize) -> Result<WorkAreas> {
+    fn work_areas(&mut self, count: usize) -> Result<WorkAreas> {
         let shapes: Vec<_> = sample::usual(&mut self.rng).take(count).collect();
         let mut pool = Pool::new(self.gpu, calibrate::workers(None, self.capacity), Journal::default())?;
         let answers = pool.ask("random plans", &shapes)?;
@@ -154,7 +190,7 @@ impl<'a> Trial<'a> {
 
     fn replayed(&self, shape: &Shape, arrays: u64) -> Result<Footprint> {
         let (plan, predicted) = self.plan(shape, "cufft", arrays, 1)?;
-        let replay = replay::replay(self.gpu, &plan, self.catalog, None, Options { rounds: 1, force: true })?;
+        let replay = replay::replay(self.gpu, &plan, self.catalog, None, replay::Options { rounds: 1, force: true })?;
         Ok(Footprint {
             plan: format!("{shape} and {arrays} arrays"),
             ranks: 1,
@@ -165,7 +201,7 @@ impl<'a> Trial<'a> {
     }
 
     /// Executed `custom` plans, each in a fresh process.
-    pub fn footprints(&mut self, count: usize) -> Result<Vec<Footprint>> {
+    fn footprints(&mut self, count: usize) -> Result<Vec<Footprint>> {
         announce(count, "Executing plans");
         let one = |_| {
             let shape = self.shape(|trial, shape| trial.takes(shape, "cufft", 1, trial.capacity.scale(1, 3)))?;
@@ -177,16 +213,18 @@ impl<'a> Trial<'a> {
 
     /// Pairs of plans: the last that is predicted to fit with no margin, within 1% of the capacity,
     /// and one with a few more arrays that is within 1% over it.
-    pub fn edges(&mut self, count: usize) -> Result<Vec<Footprint>> {
+    fn edges(&mut self, count: usize) -> Result<Vec<Footprint>> {
         announce(2 * count, "Filling the card");
         let mut edges = Vec::new();
         for _ in 0..count {
-            let array = |shape: &Shape| (shape.kind().precision().complex() * shape.points()).round_up(Bytes::mib(2));
+            let array = |shape: &Shape| shape.kind().precision().complex() * shape.points();
             let sizes = self.capacity.scale(1, 500)..self.capacity.scale(1, 200);
             let shape = self.shape(|trial, shape| {
                 sizes.contains(&array(shape)) && trial.takes(shape, "cufft", 1, trial.capacity)
             })?;
-            let fitting = (self.capacity - self.plan(&shape, "cufft", 0, 1)?.1.high()).get() / array(&shape).get();
+            let (bare, with_one) =
+                (self.plan(&shape, "cufft", 0, 1)?.1.high(), self.plan(&shape, "cufft", 1, 1)?.1.high());
+            let fitting = (self.capacity - bare).get() / (with_one - bare).get().max(1);
             edges.extend([self.replayed(&shape, fitting)?, self.replayed(&shape, fitting + 2)?]);
         }
         Ok(edges)
@@ -194,7 +232,7 @@ impl<'a> Trial<'a> {
 
     /// cuFFTMp plan pairs with a descriptor, on 1 to 8 ranks through `launcher`, or else on one.
     /// Ranks that share a card make the plans without executing them.
-    pub fn distributed(&mut self, count: usize, launcher: Option<&str>) -> Result<Vec<Footprint>> {
+    fn distributed(&mut self, count: usize, launcher: Option<&str>) -> Result<Vec<Footprint>> {
         if !self.gpu.has(Optional::Cufftmp) {
             return Ok(Vec::new());
         }
@@ -240,14 +278,28 @@ impl<'a> Trial<'a> {
         }
         Ok(footprints)
     }
-
-    pub fn capacity(&self) -> Bytes {
-        self.capacity
-    }
 }
 
 fn announce(runs: usize, stage: &str) {
     if runs > 0 {
         eprintln!("{stage} ({runs})");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::probe::{fake::Fake, shape::has_shape};
+
+    #[test]
+    fn a_card_fills_where_its_profile_says_and_the_json_keeps_its_keys() {
+        let options = Options { plans: 50, footprints: 1, edges: 1, distributed: 1, seed: 1000, launcher: None };
+        let findings = validate(&Fake::default(), Fake::catalog(), Target::default(), &options).unwrap();
+        assert_eq!((findings.work_areas.table.plans, findings.work_areas.table.above_high), (50, 0));
+        let [under, over] = &findings.edges[..] else { panic!("an edge is a pair") };
+        assert!(under.predicted.high() <= Fake::CAPACITY && over.predicted.high() > Fake::CAPACITY);
+        assert!(under.predicted.contains(under.measured.unwrap()));
+        let old = serde_json::from_str(include_str!("../../tests/frozen/validate-1.json")).unwrap();
+        assert!(has_shape(&serde_json::json!(findings), &old));
     }
 }

@@ -172,27 +172,16 @@ pub(super) fn replay(
 
 #[cfg(test)]
 mod tests {
-    use gridroom_model::{fft::learn::Effort, workload::Workload};
+    use gridroom_model::workload::Workload;
 
     use super::*;
-    use crate::probe::{calibrate, fake::Fake};
+    use crate::probe::{fake::Fake, shape::has_shape};
 
     /// The invented card's own profile, and `text` planned for it.
     fn replayed(fake: &Fake, text: &str, changes: &[(&str, &str)], force: bool) -> Replay {
-        static CATALOG: std::sync::LazyLock<(Catalog, String)> = std::sync::LazyLock::new(|| {
-            let folder = tempfile::tempdir().unwrap();
-            let options = calibrate::Options {
-                effort: Effort::Quick,
-                readings: Some(folder.path().join("readings")),
-                ..Default::default()
-            };
-            let file = calibrate::calibrate(&Fake::default(), options).unwrap();
-            let (mut catalog, id) = (Catalog::bundled(), file.id().to_string());
-            catalog.add(file);
-            (catalog, id)
-        });
-        let (catalog, id) = &*CATALOG;
-        let target = [("card", ""), ("cuda", ""), ("profile", id), ("cufft", "1.0.0")];
+        let catalog = Fake::catalog();
+        let (card, _) = catalog.profiles().find(|(card, _)| card.capacity == Fake::CAPACITY.into()).unwrap();
+        let target = [("card", &*card.id), ("cuda", ""), ("cufft", "1.0.0")];
         let plan = Plan::from_toml(text).unwrap().with(target.iter().chain(changes).copied()).unwrap();
         replay(fake, &plan, catalog, None, Options { rounds: 3, force }).unwrap()
     }
@@ -207,6 +196,12 @@ mod tests {
         assert!(replay.measured.unwrap().distance(replay.predicted) <= Bytes::mib(8));
         let timing = &replay.transforms[1];
         assert_eq!((timing.runs, timing.min_ms, timing.mean_ms, timing.max_ms), (3, 1.0, 2.0, 3.0));
+    }
+
+    #[test]
+    fn the_json_keeps_the_first_releases_keys() {
+        let old = serde_json::from_str(include_str!("../../../tests/frozen/replay-1.json")).unwrap();
+        assert!(has_shape(&serde_json::json!(replayed(&Fake::default(), PLAN, &[], false)), &old));
     }
 
     #[test]
