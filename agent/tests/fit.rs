@@ -73,14 +73,24 @@ fn an_input_that_is_not_utf_8_keeps_its_letters() {
         assert!(status == wanted && error.contains("not UTF-8"), "{status} {error}");
     }
     assert_eq!(fs::read(folder.path().join("in.x3d")).unwrap(), latin);
+    // The copy holds the mark of a lost letter, and is UTF-8.
+    assert_eq!(gridroom(folder.path(), "fit copy.x3d --gpus 4 --write copy.x3d --force").0, 0);
 }
 
 #[test]
 fn one_file_that_cannot_be_written_leaves_neither() {
     let folder = folder();
-    let (status, _, error) = gridroom(folder.path(), "fit in.x3d --gpus 2 --write new.x3d --script missing/job.sh");
-    assert!(status == 4 && error.contains("cannot write missing/job.sh"), "{status} {error}");
-    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    for (script, wanted, cause) in [
+        ("missing/job.sh", 4, "cannot write missing/job.sh"),
+        ("missing/", 4, "folder"),
+        (".", 4, "folder"),
+        ("./new.x3d", 3, "different places"),
+    ] {
+        let command = format!("fit in.x3d --gpus 2 --force --write new.x3d --script {script}");
+        let (status, _, error) = gridroom(folder.path(), &command);
+        assert!(status == wanted && error.contains(cause), "{status} {error}");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
 }
 
 #[test]

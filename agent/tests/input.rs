@@ -54,3 +54,12 @@ fn the_files_warnings_and_the_launchs_reach_the_report() {
     let warnings = json["warnings"].to_string();
     assert!(["line 30", "switch to 1, 1, 32", "12 planes"].iter().all(|part| warnings.contains(part)), "{warnings}");
 }
+
+#[test]
+fn an_input_files_count_follows_its_layout_unless_one_is_stated() {
+    let ranks = |text: &str, options: &str| {
+        estimate(text, &format!("run.txt --set nproc_dir=1,1,4{options}")).1["layout"]["process_grid"][2].clone()
+    };
+    let plan = "workload = 'x3d2'\ngrid = '256^3'\ngpus = 2\nnproc_dir = [1, 1, 2]";
+    assert_eq!([ranks(CHANNEL, ""), ranks(CHANNEL, " --gpus 2"), ranks(plan, "")], [4, 2, 2]);
+}

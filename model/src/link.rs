@@ -125,9 +125,10 @@ fn is_wrapping(character: char) -> bool {
     character.is_whitespace() || "\u{feff}<>(\"'`“”‘’".contains(character)
 }
 
+/// Those of the last link in `text`.
 fn version_and_body(text: &str) -> Option<(u64, &str)> {
-    text.split('#').find_map(|fragment| {
-        let (version, body) = fragment.strip_prefix('v')?.split_once('.')?;
+    text.rsplit('#').find_map(|fragment| {
+        let (version, body) = fragment.trim_start_matches(is_wrapping).strip_prefix('v')?.split_once('.')?;
         Some((version.parse().ok()?, body))
     })
 }

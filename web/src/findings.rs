@@ -14,7 +14,7 @@ pub struct Findings {
     pub obstacle: Option<String>,
     /// Fewer GPUs that probably do. Its `detail` is what would settle it.
     pub likely: Option<Offer>,
-    /// Lists of counts that cannot run, each with the reason.
+    /// Lists of counts that cannot run or were skipped, each with the reason.
     pub refused: Vec<(String, String)>,
     /// Its `detail` is the code's own limit, where that stops it.
     pub largest: Option<Offer>,

@@ -9,7 +9,7 @@ use gridroom_model::{
     version::{CudaVersion, CufftVersion},
 };
 
-use super::read::{read_profile, read_text};
+use super::read::{read, read_profile};
 
 /// Where `gridroom serve` listens unless told otherwise.
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8722";
@@ -66,6 +66,8 @@ pub struct Loaded {
     pub unchanged: Plan,
     /// The file that it came from, unless that was a link.
     pub text: Option<String>,
+    /// Whether `text` has all of the file's bytes.
+    pub is_utf8: bool,
     pub catalog: Catalog,
     pub readings: Option<Readings>,
     /// What reading the file or link gave cause to say.
@@ -99,8 +101,9 @@ impl PlanArgs {
     pub fn load(&self) -> Result<Loaded> {
         let (catalog, target) = self.target.load()?;
         let source = self.source.to_string_lossy();
-        let text =
-            if Link::is_meant(&source) { source.to_string() } else { read_text(&self.source, limits::INPUT_BYTES)? };
+        let bytes =
+            if Link::is_meant(&source) { source.as_bytes().into() } else { read(&self.source, limits::INPUT_BYTES)? };
+        let text = String::from_utf8_lossy(&bytes).into_owned();
         let (unchanged, mut readings, mut warnings) = if Link::is_meant(&text) {
             let opened = Link::parse(&text)?.open(&catalog)?;
             (opened.plan, opened.readings, Vec::from_iter(opened.correction))
@@ -122,16 +125,25 @@ impl PlanArgs {
             ("capacity", self.capacity.clone()),
         ];
         let options = options.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
-        let plan = unchanged.with(options.chain(self.set.iter().cloned()))?;
+        let changes: Vec<_> = options.chain(self.set.iter().cloned()).collect();
+        let mut plan = unchanged.with(changes.iter().cloned())?;
+        let is_utf8 = text.as_bytes() == bytes;
+        let text = Some(text).filter(|text| !Link::is_meant(text));
+        // A code's own input states no count, so its layout gives one, as it would in the file.
+        if text.as_ref().is_some_and(|text| !input::is_plan(text))
+            && changes.iter().all(|(key, _)| key.trim() != "gpus")
+        {
+            plan.run.gpus = plan.workload.rules().ranks().unwrap_or(plan.run.gpus);
+        }
         let [before, after] = [&unchanged, &plan].map(|plan| plan.workload.rules().grid());
         if after.len() < before.len() {
             warnings.push(format!("The grid was {before}, and {after} has fewer axes."));
         }
-        let text = Some(text).filter(|text| !Link::is_meant(text));
         Ok(Loaded {
             plan,
             unchanged,
             text,
+            is_utf8,
             catalog,
             readings,
             warnings,

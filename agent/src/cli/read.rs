@@ -12,9 +12,8 @@ use gridroom_model::{
     limits::{self, Limit},
 };
 
-/// Reads a user's file, or standard input for `-`. Bytes that are not UTF-8 can only be in comments
-/// and names, so they are replaced rather than refused.
-pub fn read_text(path: &Path, limit: Limit) -> Result<String> {
+/// Reads a user's file, or standard input for `-`.
+pub fn read(path: &Path, limit: Limit) -> Result<Vec<u8>> {
     let read = || {
         let source: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
         let mut bytes = Vec::new();
@@ -24,7 +23,12 @@ pub fn read_text(path: &Path, limit: Limit) -> Result<String> {
     if bytes.len() as u64 > limit.most {
         Err(InputError::new(format!("{} is larger than the limit of {} bytes", path.display(), limit.most)))?;
     }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(bytes)
+}
+
+/// Bytes that are not UTF-8 can only be in comments and names, so they are replaced rather than refused.
+pub fn read_text(path: &Path, limit: Limit) -> Result<String> {
+    Ok(String::from_utf8_lossy(&read(path, limit)?).into_owned())
 }
 
 /// Reads and validates a profile file.

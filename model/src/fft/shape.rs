@@ -118,6 +118,9 @@ struct Written {
 impl TryFrom<Written> for Shape {
     type Error = InputError;
     fn try_from(Written { mut n, mut batch, kind }: Written) -> Result<Self, InputError> {
+        if n.is_number() {
+            n = vec![n].into();
+        }
         // A table that has passed through a data frame has 512.0 for 512.
         Kind::Grid.normalise(&mut n).map_err(|error| error.at_key("n"))?;
         if !batch.is_null() {

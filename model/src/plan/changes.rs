@@ -47,12 +47,7 @@ impl Plan {
         if (is_another_card || is_smaller_card) && !was_changed("capacity") {
             keys.remove("capacity");
         }
-        let mut plan = Self::from_keys(keys)?;
-        // A count that came from the workload's layout follows it, as it would in the file.
-        if self.workload.rules().ranks() == Some(self.run.gpus) && !was_changed("gpus") {
-            plan.run.gpus = plan.workload.rules().ranks().unwrap_or(plan.run.gpus);
-        }
-        Ok(plan)
+        Self::from_keys(keys)
     }
 }
 

@@ -122,6 +122,12 @@ impl Kind {
             (Self::Integer, whole) if is_whole(whole) => {}
             (Self::Integers, Value::Array(items)) if items.iter().all(is_whole) => {}
             (Self::Grid, Value::Array(items)) if items.iter().all(Value::is_u64) => {}
+            // A lone number is as likely to mean a cube as a line.
+            (Self::Grid, odd)
+                if odd.is_number() || odd.as_array().is_some_and(|all| all.iter().any(Value::is_array)) =>
+            {
+                return Err(InputError::new("give one length for each axis, like [512, 512, 256]"));
+            }
             _ => *value = self.read(&self.write(value))?,
         }
         Ok(())

@@ -58,24 +58,32 @@ impl Search {
         let first = if needed <= ALWAYS_TRIED { 1 } else { needed };
         found.tried = first..=rules.most_ranks().clamp(ALWAYS_TRIED, MOST_GPUS);
         let mut pace = Pace::new(plan);
-        for gpus in found.tried.clone() {
-            // Round counts are the likeliest to divide the grid, and the last is the likeliest to fit.
-            if !gpus.is_multiple_of(pace.stride()) && gpus != *found.tried.end() {
-                found.refuse(
-                    gpus,
-                    Refusal::new(SKIPPED, "These were not tried, to keep the search short. One of them may fit."),
-                );
-                continue;
-            }
+        let attempt = |pace: &mut Pace, gpus| {
             let plan = self.launched_on(gpus);
-            match pace.is_worth_pricing(&plan, estimate.budget) {
+            Ok(pace.is_worth_pricing(&plan, estimate.budget)?.then(|| self.propose(plan)).flatten())
+        };
+        let fits = |outcome: &Result<Option<Proposal>, Refusal>| outcome.iter().flatten().any(Proposal::fits);
+        let (mut next, last) = found.tried.clone().into_inner();
+        while next <= last && found.certain.is_none() {
+            // Round counts are the likeliest to divide the grid, and the last is the likeliest to fit.
+            let mut gpus = next.next_multiple_of(pace.stride()).min(last);
+            let mut outcome = attempt(&mut pace, gpus);
+            // A stride that ends on a count that fits is bisected for a smaller one.
+            let mut least = next;
+            while least < gpus && fits(&outcome) {
+                let middle = least.midpoint(gpus);
+                match attempt(&mut pace, middle) {
+                    smaller if fits(&smaller) => (gpus, outcome) = (middle, smaller),
+                    _ => least = middle + 1,
+                }
+            }
+            let reason = "These were skipped, to keep the search short. One of them may fit.";
+            (next..gpus).for_each(|skipped| found.refuse(skipped, Refusal::new(SKIPPED, reason)));
+            match outcome {
                 Err(refusal) => found.refuse(gpus, refusal),
-                Ok(false) => {}
-                Ok(true) => self.propose(plan).into_iter().for_each(|proposal| found.weigh(proposal)),
+                Ok(priced) => priced.into_iter().for_each(|proposal| found.weigh(proposal)),
             }
-            if found.certain.is_some() {
-                break;
-            }
+            next = gpus + 1;
         }
         found
     }

@@ -1,7 +1,9 @@
 //! The parts of a run whose buffers never live together.
 
+use std::collections::BTreeMap;
+
 /// When an entry's buffers are held.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Phase<'a> {
     WholeRun,
     Named(&'a str),
@@ -13,12 +15,16 @@ impl<'a> Phase<'a> {
         key.map(str::trim).filter(|name| !name.is_empty()).map_or(Self::WholeRun, Self::Named)
     }
 
-    /// The whole run, and then each named phase in the order of its first entry.
-    pub fn all(of_entries: impl Iterator<Item = Self>) -> Vec<Self> {
-        let mut phases = vec![Self::WholeRun];
-        for phase in of_entries {
-            if !phases.contains(&phase) {
-                phases.push(phase);
+    /// The whole run, and then each named phase in the order of its first entry, each with its entries.
+    /// Case makes no difference, since a slip in a name would make one more phase and lower the peak.
+    pub fn group<T>(entries: impl Iterator<Item = (Self, T)>) -> Vec<(Self, Vec<T>)> {
+        let mut phases = vec![(Self::WholeRun, Vec::new())];
+        let mut places = BTreeMap::new();
+        for (phase, entry) in entries {
+            let place = phase.name().map_or(0, |name| *places.entry(name.to_lowercase()).or_insert(phases.len()));
+            match phases.get_mut(place) {
+                Some((_, known)) => known.push(entry),
+                None => phases.push((phase, vec![entry])),
             }
         }
         phases
@@ -31,16 +37,9 @@ impl<'a> Phase<'a> {
         }
     }
 
-    /// Spells the phases out, since a slip in a name makes one more and lowers the peak.
-    pub fn note(all: &[Self]) -> Option<String> {
-        let names: Vec<_> = all.iter().filter_map(|phase| phase.name()).collect();
+    /// Spells the phases out, so that any other slip shows.
+    pub fn note<T>(all: &[(Self, T)]) -> Option<String> {
+        let names: Vec<_> = all.iter().filter_map(|(phase, _)| phase.name()).collect();
         (names.len() > 1).then(|| format!("The phases `{}` are taken never to overlap.", names.join("`, `")))
-    }
-}
-
-/// Case makes no difference, for the same reason.
-impl PartialEq for Phase<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.name().unwrap_or_default().eq_ignore_ascii_case(other.name().unwrap_or_default())
     }
 }

@@ -111,6 +111,8 @@ fn a_link_is_found_in_what_mail_and_chat_put_around_it() {
         for text in [
             format!("> > {}\r\n", lines.join("\r\n> > ")),
             format!("“{link}”"),
+            format!("# {}", link.rsplit('#').next().unwrap()),
+            format!("http://host/#v1.eNearlier\n{link}"),
             format!("(`{link}`),"),
             format!("{link}\n\nBest wishes\nAda"),
             format!("https://filter.example/?url={filtered}&data=05"),

@@ -151,10 +151,12 @@ fn markdown_keeps_a_users_text_as_text() {
 fn a_search_that_would_take_minutes_skips_counts_and_says_which() {
     let buffers =
         format!("workload = 'custom'\ngrid = [60000, 1024, 1024]\n{}", "[[array]]\nsize = '70MiB'\n".repeat(1000));
-    let fewest = search(&plan(&format!("{buffers}[[array]]\ncount = 64"), &[])).fewest_gpus();
+    let long = search(&plan(&format!("{buffers}[[array]]\ncount = 64"), &[]));
+    let fewest = long.fewest_gpus();
     let (certain, skipped) = (fewest.certain.unwrap(), fewest.refused.last().unwrap());
     assert_eq!((skipped.rule, certain.estimate.verdict), ("skipped", Verdict::Fits));
     assert!(*skipped.counts.last().unwrap().end() < certain.gpus());
+    assert_ne!(long.on_gpus(certain.gpus() - 1).unwrap().estimate.verdict, Verdict::Fits);
 
     let hopeless = search(&plan(&buffers, &[("card", "v100-16gb")])).fewest_gpus();
     assert_eq!(hopeless.obstacle().unwrap(), "None of the counts that were tried fits.");

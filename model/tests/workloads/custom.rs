@@ -84,6 +84,7 @@ fn only_the_dearest_phase_counts() {
     let total = |arrays: &str| estimate(&custom(&format!("array = [{arrays}]"))).total.expected();
     let phased = "{ size = '2GiB', phase = 'a' }, { size = '4GiB', phase = 'b' }, { size = '3GiB', phase = 'a' }, { size = '1GiB' }";
     assert_eq!(total(phased) - total(""), Bytes::mib(6 << 10));
+    assert_eq!(total(&phased.replacen("'a'", "'Étape '", 1).replace("'a'", "'étape'")), total(phased));
 }
 
 #[test]

@@ -75,9 +75,14 @@ fn a_capacity_goes_when_a_smaller_card_is_chosen() {
 }
 
 #[test]
-fn a_count_that_came_from_the_layout_follows_it() {
-    let agreeing = plan("x3d2", "nproc_dir=1,1,1");
-    let counts = ["nproc_dir=1,1,4", "nproc_dir=1,1,4 gpus=2", "nproc_dir="].map(|keys| with(&agreeing, keys).run.gpus);
-    assert_eq!(counts, [4, 2, 1]);
-    assert_eq!(with(&with(&agreeing, "gpus=8"), "nproc_dir=1,1,4").run.gpus, 8);
+fn a_stated_count_outlasts_a_change_of_layout() {
+    assert_eq!(with(&plan("custom", "gpus=4 process_grid=2,2,1"), "process_grid=4,2,1").run.gpus, 4);
+}
+
+#[test]
+fn a_lone_number_or_a_list_of_lists_is_no_grid() {
+    for grid in ["1024", "[[512, 512], [4]]"] {
+        let error = Plan::from_toml(&format!("workload = 'custom'\ngrid = {grid}")).unwrap_err();
+        assert!(error.to_string().contains("like [512, 512, 256]"), "{error}");
+    }
 }

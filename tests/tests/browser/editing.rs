@@ -151,3 +151,21 @@ async fn clusters_set_the_card_and_the_users_own_is_remembered() -> Result<()> {
     page.sees(".headline", "of 50.00 GiB").await?;
     page.sees(".facts", "H200").await
 }
+
+#[tokio::test]
+async fn what_was_chosen_in_the_form_outlasts_a_file_that_does_not_say_otherwise() -> Result<()> {
+    let (hub, plan) = (Hub::start(&[])?, format!("margin = 10\ncuda = '12.8'\n{}", example("custom-spectral.toml")?));
+    let page = Browser::open(&hub.url, Screen::Desktop).await?;
+    page.choose("card", "a100-40gb").await?;
+    page.plan("plan.toml", &plan).await?;
+    assert_eq!(page.answer().await?, answer_of(&ask("estimate", &plan, &["--card", "a100-40gb"])?));
+
+    page.choose("precision", "single").await?;
+    let edited = format!("title = 'Edited'\n{plan}");
+    let edit = "(text.value = arguments[0], text.dispatchEvent(new Event('input', { bubbles: true })))";
+    page.evaluate(edit, &[edited.as_str().into()]).await?;
+    page.sees("#answer", "Edited").await?;
+    let options = ["--card", "a100-40gb", "--precision", "single"];
+    assert_eq!(page.answer().await?, answer_of(&ask("estimate", &edited, &options)?));
+    Ok(())
+}

@@ -84,13 +84,7 @@ impl State {
                 self.dismiss();
                 self.set_source(None);
             }
-            Action::EditText(text) => {
-                let earlier = self.source.clone();
-                step = self.open(earlier.as_ref().and_then(|source| source.name.clone()), Ok(text));
-                if earlier.is_some() {
-                    step = Step::Amend;
-                }
-            }
+            Action::EditText(text) => step = self.edit_text(text),
             Action::Dismiss => {
                 self.dismiss();
                 self.set_source(self.source.clone());

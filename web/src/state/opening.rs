@@ -75,6 +75,27 @@ impl State {
         Step::New
     }
 
+    /// Reads the text again, and keeps what was set in the form unless the edit changed that too.
+    pub(super) fn edit_text(&mut self, text: String) -> Step {
+        let Some(earlier) = self.source.clone() else { return self.open(None, Ok(text)) };
+        let in_form = self.shown.plan.keys();
+        self.open(earlier.name.clone(), Ok(text));
+        let is_edit = |source: &&Rc<Source>| source.plan.workload.name() == earlier.plan.workload.name();
+        if let (Some(source), None) = (self.source.as_ref().filter(is_edit), &self.fault) {
+            let (before, mut keys) = (earlier.plan.keys(), source.plan.keys());
+            for key in source.plan.fields().map(|field| field.key) {
+                if keys.get(key) == before.get(key) {
+                    keys.insert(key.into(), in_form.get(key).cloned().unwrap_or_default());
+                }
+            }
+            // Where the two cannot go together, the text stands.
+            if Plan::from_keys(keys).and_then(|plan| self.change_to(plan)).is_err() {
+                self.notice = Some("What was set in the form does not go with this text, and was dropped.".into());
+            }
+        }
+        Step::Amend
+    }
+
     /// Takes whatever was dropped or pasted: an input file, a plan, a link or a profile.
     fn read(&mut self, name: Option<String>, text: String) -> Result<(), InputError> {
         if text.trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n']).starts_with('{') {
@@ -108,9 +129,22 @@ impl State {
 
     /// Shows a new plan, on the hardware that was already chosen unless it names its own.
     pub(super) fn start_from(&mut self, mut plan: Plan) -> Result<(), InputError> {
-        if plan.target == Target::default() && self.catalog.card(&self.shown.estimate.basis.card).is_ok() {
-            plan.target = self.shown.plan.target.clone();
-            plan.target.profile.take_if(|id| self.catalog.profile(id).is_none());
+        let (own, chosen, card) = (&plan.target, self.shown.plan.target.clone(), &self.shown.estimate.basis.card);
+        let names_hardware = own.card.is_some() || own.profile.is_some() || own.cluster.is_some();
+        if !names_hardware && self.catalog.card(card).is_ok() {
+            let names_release = own.cuda.is_some() || own.cufft.is_some();
+            let release = if names_release { own } else { &chosen };
+            plan.target = Target {
+                cuda: release.cuda,
+                cufft: release.cufft,
+                card: chosen.card.or(chosen.profile.as_ref().map(|_| card.clone())),
+                // A profile is of one release.
+                profile: chosen.profile.filter(|id| !names_release && self.catalog.profile(id).is_some()),
+                capacity: own.capacity.clone().or(chosen.capacity),
+                margin: own.margin.or(chosen.margin),
+                gpus_per_node: own.gpus_per_node.or(chosen.gpus_per_node),
+                cluster: chosen.cluster,
+            };
         }
         self.show(Shown::new(plan, None, &self.catalog)?);
         Ok(())

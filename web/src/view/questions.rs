@@ -50,7 +50,7 @@ fn fewest(findings: &Findings, plan: &Plan, send: &Sender) -> Html {
     let reason =
         |(counts, reason): &(String, String)| [text("dt", "", counts), element("dd", "", [parts::prose(reason)])];
     let reasons = element("dl", "refused", findings.refused.iter().flat_map(reason).collect::<Vec<_>>());
-    let refused = (!findings.refused.is_empty()).then(|| fold("", "Counts that cannot run", reasons));
+    let refused = (!findings.refused.is_empty()).then(|| fold("", "Why not other counts", reasons));
     [certain].into_iter().chain(likely).chain(refused).collect()
 }
 

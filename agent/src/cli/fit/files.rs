@@ -2,13 +2,13 @@
 
 use std::{
     fs::{self, Permissions},
-    io::Write,
+    io::{self, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
 use anstream::eprintln;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use gridroom_model::{InputError, Plan, Verdict, input, search::Proposal, submit::Script};
 use tempfile::NamedTempFile;
 
@@ -44,10 +44,9 @@ impl Args {
                 Some(original) => input::rewrite(original, plan)?.text,
                 None => plan.to_toml(),
             };
-            if loaded.text.is_some() && text.contains(char::REPLACEMENT_CHARACTER) {
+            if loaded.text.is_some() && !loaded.is_utf8 {
                 let loss = format!("{} is not UTF-8, so its accented letters are not kept", source.display());
-                if fs::canonicalize(path).is_ok_and(|path| fs::canonicalize(source).is_ok_and(|source| source == path))
-                {
+                if is_same(path, source) {
                     Err(InputError::new(format!("{loss}; write to another name, or save it as UTF-8 first")))?;
                 }
                 eprintln!("gridroom: warning: {loss}");
@@ -55,7 +54,7 @@ impl Args {
             files.push((path, text));
         }
         if let Some(path) = &self.script {
-            if self.write.as_ref() == Some(path) {
+            if self.write.as_ref().is_some_and(|other| other == path || is_same(other, path)) {
                 Err(InputError::new("--write and --script must go to different places"))?;
             }
             let input_file = self.input_file(source, loaded, plan)?;
@@ -94,6 +93,18 @@ impl Args {
     }
 }
 
+/// The one true name of a file that may not exist yet.
+fn place(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().or_else(|_| {
+        let path = std::path::absolute(path)?;
+        Ok(path.parent().unwrap_or(&path).canonicalize()?.join(path.file_name().unwrap_or_default()))
+    })
+}
+
+fn is_same(one: &Path, other: &Path) -> bool {
+    one != "-" && other != "-" && place(one).is_ok_and(|one| place(other).is_ok_and(|other| one == other))
+}
+
 /// A file that is ready to take its place, so that a failure costs the user neither their input nor half of a pair.
 enum Draft<'a> {
     Beside(NamedTempFile, PathBuf),
@@ -103,14 +114,13 @@ enum Draft<'a> {
 
 impl<'a> Draft<'a> {
     fn new(path: &'a Path, text: &'a str) -> Result<Self> {
+        ensure!(!path.is_dir() && !path.to_string_lossy().ends_with('/'), "that is the name of a folder");
         let existing = path.metadata().ok();
         if path.is_symlink() && existing.is_none() || existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             return Ok(Self::Direct(path, text));
         }
-        let place = if existing.is_some() { path.canonicalize() } else { std::path::absolute(path) }?;
+        let place = place(path)?;
         let folder = place.parent().unwrap_or(&place);
-        // Its own error would name the draft.
-        folder.metadata()?;
         let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
         file.write_all(text.as_bytes())?;
         existing.map_or(Ok(()), |existing| file.as_file().set_permissions(existing.permissions()))?;

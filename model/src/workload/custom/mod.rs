@@ -90,11 +90,12 @@ impl Settings {
         kinds
     }
 
-    fn phases(&self) -> Vec<Phase<'_>> {
-        Phase::all(self.array.iter().map(Array::phase).chain(self.fft.iter().map(Fft::phase)))
+    /// Each phase with the places of its entries, where the FFTs count on from the arrays.
+    fn phases(&self) -> Vec<(Phase<'_>, Vec<usize>)> {
+        Phase::group(self.array.iter().map(Array::phase).chain(self.fft.iter().map(Fft::phase)).zip(0..))
     }
 
-    fn demand(&self, share: &Share, run: &Run) -> Result<Demand, Refusal> {
+    fn demand(&self, share: &Share, phases: &[(Phase, Vec<usize>)], run: &Run) -> Result<Demand, Refusal> {
         let mut demand = Demand::new(share.parts.to_vec(), share.local.to_vec());
         let declare = |(index, array): (usize, &Array)| array.declare(index, &mut demand, share, self.halo, run);
         let arrays: Vec<_> = self.array.iter().enumerate().map(declare).collect();
@@ -109,18 +110,18 @@ impl Settings {
         for (handle, count) in handles {
             (0..count).for_each(|_| demand.open(handle));
         }
-        for phase in self.phases() {
-            let in_phase = self.array.iter().zip(&arrays).filter(|(array, _)| array.phase() == phase);
+        for (phase, entries) in phases {
+            let in_phase = entries.iter().filter_map(|&entry| self.array.get(entry).zip(arrays.get(entry)));
             let mut held: Vec<_> = in_phase.map(|(array, &(item, size))| array.take(&mut demand, item, size)).collect();
             if let Some(lines) = &lines {
                 held.extend(lines.make_plans(
                     &mut demand,
-                    self.fft.iter().filter(|fft| fft.phase() == phase),
+                    entries.iter().filter_map(|entry| self.fft.get(entry.checked_sub(self.array.len())?)),
                     share,
                     run,
                 )?);
             }
-            if phase != Phase::WholeRun {
+            if *phase != Phase::WholeRun {
                 held.into_iter().for_each(|buffer| demand.release(buffer));
             }
         }
@@ -145,14 +146,14 @@ impl Rules for Settings {
     }
 
     fn job(&self, run: &Run) -> Result<Job, Refusal> {
-        let parts = self.parts(run.gpus)?;
-        let demand = |local: &Vec<u64>| self.demand(&Share { grid: &self.grid, parts: &parts, local }, run);
+        let (parts, phases) = (self.parts(run.gpus)?, self.phases());
+        let demand = |local: &Vec<u64>| self.demand(&Share { grid: &self.grid, parts: &parts, local }, &phases, run);
         let empty = (self.array.is_empty() && self.fft.is_empty())
             .then(|| "The plan has no `[[array]]` or `[[fft]]`, so nothing of the grid's is counted.".into());
         Ok(Job {
             ranks: self.extents(&parts).iter().map(demand).collect::<Result<_, _>>()?,
             warnings: empty.into_iter().chain(one_axis_warning(&self.grid)).collect(),
-            notes: Vec::from_iter(Phase::note(&self.phases())),
+            notes: Vec::from_iter(Phase::note(&phases)),
         })
     }
 

@@ -63,10 +63,10 @@ pub(super) fn job(settings: &Settings, lattice: &Lattice, run: &Run) -> Result<J
     if let Some(application) = settings.application {
         rank.take_shipped_messages(application, &shipped);
     }
-    let phases = Phase::all(own.iter().map(|(phase, _)| *phase));
+    let phases = Phase::group(own.iter().map(|(phase, fields)| (*phase, fields)));
     job.notes.extend(Phase::note(&phases));
-    for phase in phases {
-        let in_phase = || own.iter().filter(|(other, _)| *other == phase).map(|(_, fields)| fields);
+    for (phase, entries) in phases {
+        let in_phase = || entries.iter().copied();
         let item = phase.name().map_or(fields, |name| {
             let how = formula(in_phase(), lattice) + ", less what the allocator had spare";
             rank.demand.item(format!("phase.{name}"), format!("Fields of {name}"), how)
