@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::floor::{floor_of, job};
-use crate::{Bytes, Demand, Plan, demand::Refusal};
+use crate::{Bytes, Plan, demand::Refusal};
 
 /// The work after which a search starts to skip candidates: about a second of it.
 const ALLOWANCE: u64 = 12_000_000;
@@ -22,7 +22,8 @@ pub(super) struct Pace {
 impl Pace {
     pub fn new(plan: &Plan) -> Self {
         let entries: usize = plan.keys().values().filter_map(Value::as_array).map(Vec::len).sum();
-        Self { spent: 0, for_each_plan: LEAST_WORK + entries as u64 }
+        // A job may be refused only after each entry has been given its item and its event.
+        Self { spent: 0, for_each_plan: LEAST_WORK + work(2 * entries) }
     }
 
     /// Whether `plan` may be within `budget`, and so is to be priced.
@@ -30,7 +31,8 @@ impl Pace {
         self.spent += self.for_each_plan;
         let job = job(plan)?;
         let is_worth_it = floor_of(&job, plan) <= budget;
-        self.spent += job.ranks.iter().map(work).sum::<u64>() * if is_worth_it { 1 + PRICING } else { 1 };
+        let making: u64 = job.ranks.iter().map(|demand| work(demand.items.len() + demand.events.len())).sum();
+        self.spent += making * if is_worth_it { 1 + PRICING } else { 1 };
         Ok(is_worth_it)
     }
 
@@ -43,7 +45,7 @@ impl Pace {
 }
 
 /// Some steps look at all the others, which shows only in demands far longer than a real code's.
-fn work(demand: &Demand) -> u64 {
-    let length = (demand.items.len() + demand.events.len()) as u64;
+fn work(steps: usize) -> u64 {
+    let length = steps as u64;
     length + length * length / 128
 }
