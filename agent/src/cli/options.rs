@@ -65,9 +65,7 @@ pub struct Loaded {
     /// The plan before the options changed it.
     pub unchanged: Plan,
     /// The file that it came from, unless that was a link.
-    pub text: Option<String>,
-    /// Whether `text` has all of the file's bytes.
-    pub is_utf8: bool,
+    pub file: Option<File>,
     pub catalog: Catalog,
     pub readings: Option<Readings>,
     /// What reading the file or link gave cause to say.
@@ -75,6 +73,15 @@ pub struct Loaded {
     /// What a probe gave cause to say.
     pub notes: Vec<String>,
     public_url: String,
+}
+
+/// An input file that was read.
+pub struct File {
+    pub text: String,
+    /// Whether it is a plan in TOML, as opposed to a code's own input.
+    pub is_plan: bool,
+    /// Whether `text` has all of the file's bytes.
+    pub is_utf8: bool,
 }
 
 fn key_and_value(text: &str) -> Result<(String, String), String> {
@@ -104,12 +111,13 @@ impl PlanArgs {
         let bytes =
             if Link::is_meant(&source) { source.as_bytes().into() } else { read(&self.source, limits::INPUT_BYTES)? };
         let text = String::from_utf8_lossy(&bytes).into_owned();
-        let (unchanged, mut readings, mut warnings) = if Link::is_meant(&text) {
+        let (unchanged, file, mut readings, mut warnings) = if Link::is_meant(&text) {
             let opened = Link::parse(&text)?.open(&catalog)?;
-            (opened.plan, opened.readings, Vec::from_iter(opened.correction))
+            (opened.plan, None, opened.readings, Vec::from_iter(opened.correction))
         } else {
             let input = input::read(&text).with_context(|| source.to_string())?;
-            (input.plan, None, input.warnings)
+            let file = File { is_plan: input::is_plan(&text), is_utf8: text.as_bytes() == bytes, text };
+            (input.plan, Some(file), None, input.warnings)
         };
         if target.profile.is_some() {
             readings = readings.filter(|readings| readings.probed);
@@ -127,12 +135,8 @@ impl PlanArgs {
         let options = options.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
         let changes: Vec<_> = options.chain(self.set.iter().cloned()).collect();
         let mut plan = unchanged.with(changes.iter().cloned())?;
-        let is_utf8 = text.as_bytes() == bytes;
-        let text = Some(text).filter(|text| !Link::is_meant(text));
         // A code's own input states no count, so its layout gives one, as it would in the file.
-        if text.as_ref().is_some_and(|text| !input::is_plan(text))
-            && changes.iter().all(|(key, _)| key.trim() != "gpus")
-        {
+        if file.as_ref().is_some_and(|file| !file.is_plan) && changes.iter().all(|(key, _)| key.trim() != "gpus") {
             plan.run.gpus = plan.workload.rules().ranks().unwrap_or(plan.run.gpus);
         }
         let [before, after] = [&unchanged, &plan].map(|plan| plan.workload.rules().grid());
@@ -142,8 +146,7 @@ impl PlanArgs {
         Ok(Loaded {
             plan,
             unchanged,
-            text,
-            is_utf8,
+            file,
             catalog,
             readings,
             warnings,

@@ -58,21 +58,17 @@ impl Search {
         let first = if needed <= ALWAYS_TRIED { 1 } else { needed };
         found.tried = first..=rules.most_ranks().clamp(ALWAYS_TRIED, MOST_GPUS);
         let mut pace = Pace::new(plan);
-        let attempt = |pace: &mut Pace, gpus| {
-            let plan = self.launched_on(gpus);
-            Ok(pace.is_worth_pricing(&plan, estimate.budget)?.then(|| self.propose(plan)).flatten())
-        };
         let fits = |outcome: &Result<Option<Proposal>, Refusal>| outcome.iter().flatten().any(Proposal::fits);
         let (mut next, last) = found.tried.clone().into_inner();
         while next <= last && found.certain.is_none() {
             // Round counts are the likeliest to divide the grid, and the last is the likeliest to fit.
             let mut gpus = next.next_multiple_of(pace.stride()).min(last);
-            let mut outcome = attempt(&mut pace, gpus);
+            let mut outcome = self.attempt(self.launched_on(gpus), &mut pace);
             // A stride that ends on a count that fits is bisected for a smaller one.
             let mut least = next;
             while least < gpus && fits(&outcome) {
                 let middle = least.midpoint(gpus);
-                match attempt(&mut pace, middle) {
+                match self.attempt(self.launched_on(middle), &mut pace) {
                     smaller if fits(&smaller) => (gpus, outcome) = (middle, smaller),
                     _ => least = middle + 1,
                 }

@@ -41,7 +41,7 @@ impl Search {
         let mut pace = Pace::new(&scaling.plan);
         let found = (0u32..).zip(&candidates).find_map(|(position, cells)| {
             let plan = position.is_multiple_of(pace.stride()).then(|| scaling.with(cells))??;
-            pace.is_worth_pricing(&plan, budget).ok()?.then(|| self.propose(plan))?.filter(Proposal::fits)
+            self.attempt(plan, &mut pace).ok()?.filter(Proposal::fits)
         });
         // The user's own grid may lie between two candidates.
         let own = self.propose(scaling.plan).filter(Proposal::fits);

@@ -3,7 +3,10 @@
 
 use serde_json::Value;
 
-use super::floor::{floor_of, job};
+use super::{
+    Proposal, Search,
+    floor::{floor_of, job},
+};
 use crate::{Bytes, Plan, demand::Refusal};
 
 /// The work after which a search starts to skip candidates: about a second of it.
@@ -19,6 +22,13 @@ pub(super) struct Pace {
     for_each_plan: u64,
 }
 
+impl Search {
+    /// Prices a candidate unless it is bound to be over the budget, and counts the work.
+    pub(super) fn attempt(&self, plan: Plan, pace: &mut Pace) -> Result<Option<Proposal>, Refusal> {
+        Ok(pace.is_worth_pricing(&plan, self.current.estimate.budget)?.then(|| self.propose(plan)).flatten())
+    }
+}
+
 impl Pace {
     pub fn new(plan: &Plan) -> Self {
         let entries: usize = plan.keys().values().filter_map(Value::as_array).map(Vec::len).sum();
@@ -27,7 +37,7 @@ impl Pace {
     }
 
     /// Whether `plan` may be within `budget`, and so is to be priced.
-    pub fn is_worth_pricing(&mut self, plan: &Plan, budget: Bytes) -> Result<bool, Refusal> {
+    fn is_worth_pricing(&mut self, plan: &Plan, budget: Bytes) -> Result<bool, Refusal> {
         self.spent += self.for_each_plan;
         let job = job(plan)?;
         let is_worth_it = floor_of(&job, plan) <= budget;

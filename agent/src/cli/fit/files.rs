@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use gridroom_model::{InputError, Plan, Verdict, input, search::Proposal, submit::Script};
 use tempfile::NamedTempFile;
 
-use crate::cli::options::Loaded;
+use crate::cli::options::{File, Loaded};
 
 #[derive(clap::Args)]
 #[group(id = "files")]
@@ -40,11 +40,11 @@ impl Args {
         let Proposal { plan, estimate } = proposal;
         let mut files = Vec::new();
         if let Some(path) = &self.write {
-            let text = match &loaded.text {
-                Some(original) => input::rewrite(original, plan)?.text,
+            let text = match &loaded.file {
+                Some(original) => input::rewrite(&original.text, plan)?.text,
                 None => plan.to_toml(),
             };
-            if loaded.text.is_some() && !loaded.is_utf8 {
+            if loaded.file.as_ref().is_some_and(|file| !file.is_utf8) {
                 let loss = format!("{} is not UTF-8, so its accented letters are not kept", source.display());
                 if is_same(path, source) {
                     Err(InputError::new(format!("{loss}; write to another name, or save it as UTF-8 first")))?;
@@ -82,7 +82,7 @@ impl Args {
 
     /// The file that the script hands to the code, if the user has one. It must say what the plan says.
     fn input_file<'a>(&'a self, source: &'a Path, loaded: &Loaded, plan: &Plan) -> Result<Option<&'a str>> {
-        let Some(text) = loaded.text.as_ref().filter(|text| !input::is_plan(text)) else { return Ok(None) };
+        let Some(File { text, is_plan: false, .. }) = &loaded.file else { return Ok(None) };
         if self.write.is_none() && input::rewrite(text, plan)?.text != *text {
             let name = source.display();
             Err(InputError::new(format!(
