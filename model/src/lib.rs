@@ -49,6 +49,7 @@ pub mod pool;
 mod pricing;
 pub mod profile;
 pub mod readings;
+pub mod recording;
 pub mod risk;
 #[cfg(feature = "schema")]
 pub mod schema;

@@ -1,0 +1,3 @@
+//! What a program asked of its GPUs in one run.
+
+pub mod format;
