@@ -58,7 +58,8 @@ impl Outcome {
 
     #[track_caller]
     fn is_refusal(&self, cause: &str) {
-        assert!(self.status == Some(3) && self.out.is_empty() && self.err.contains(cause), "{cause}: {self:?}");
+        let is_only_error = self.out.is_empty() || self.json()["error"].is_string();
+        assert!(self.status == Some(3) && is_only_error && self.err.contains(cause), "{cause}: {self:?}");
     }
 }
 
@@ -274,7 +275,7 @@ fn a_plan_too_large_for_a_link_gets_its_answer_and_no_link() {
     shell.write("long.toml", format!("workload = 'custom'\ngrid = [8, 8]\n{arrays}"));
     let json = shell.run("estimate long.toml --json").json();
     assert_eq!((&json["verdict"], json.get("link")), (&json!("fits"), Some(&Value::Null)));
-    let text = shell.run("estimate long.toml").out;
+    let text = shell.run("estimate long.toml --public-url https://example.org/").out;
     assert!(text.contains("No link: this plan is too large") && !text.contains("#v1."));
 }
 
@@ -301,7 +302,7 @@ fn a_calibration_replaces_only_a_profile() {
 fn a_probe_without_a_gpu_gives_no_verdict() {
     for command in ["estimate plan.toml --probe", "estimate plan.toml --json --probe", "fit plan.toml --probe"] {
         let probed = Shell::new().run(command);
-        assert_eq!((probed.status, &*probed.out), (Some(4), ""), "{command}");
+        assert!(probed.status == Some(4) && !probed.out.to_lowercase().contains("fits"), "{probed:?}");
         assert!(probed.err.contains("--probe"), "{}", probed.err);
     }
 }
@@ -309,7 +310,7 @@ fn a_probe_without_a_gpu_gives_no_verdict() {
 #[test]
 fn a_printed_link_gives_the_same_estimate() {
     let shell = Shell::new();
-    let options = "--card h200 --gpus 2 --margin 10 --set title=Größe";
+    let options = "--card h200 --gpus 2 --margin 10 --set title=Größe --public-url https://example.org/";
     let printed = shell.run(&format!("estimate plan.toml {options}")).out;
     let link = printed.lines().find_map(|line| line.strip_prefix("Link: ")).unwrap();
     let mut sent = shell.run(&format!("estimate plan.toml --json {options}")).json();
@@ -322,6 +323,40 @@ fn a_printed_link_gives_the_same_estimate() {
         let mut received = shell.run(&format!("estimate {source} --json")).json();
         received["link"].take();
         assert_eq!(received, sent, "{source}");
+    }
+}
+
+#[test]
+fn people_get_a_link_only_to_a_page_that_is_served_and_scripts_unless_they_want_none() {
+    let shell = Shell::new();
+    for command in ["estimate plan.toml", "fit plan.toml", "fit plan.toml --markdown"] {
+        let has_link = |options: &str| shell.run(&format!("{command} {options}")).out.contains("#v1.");
+        let options = ["", "--public-url https://example.org/", "--public-url https://example.org/ --no-link"];
+        assert_eq!(options.map(has_link), [false, true, false], "{command}");
+    }
+    assert!(shell.run("estimate plan.toml --json").json()["link"].is_string());
+    assert_eq!(shell.run("estimate plan.toml --json --no-link").json().get("link"), Some(&Value::Null));
+    assert!(!shell.run("fit plan.toml --json --no-link").out.contains("#v1."));
+}
+
+#[test]
+fn with_json_an_error_is_json_too() {
+    let shell = Shell::new();
+    shell.write("slip.toml", PLAN.replace("count", "cuont"));
+    let slip = shell.run("estimate slip.toml --json");
+    let message = "slip.toml: line 5: array.0.cuont: unknown key `cuont`; did you mean `count`?";
+    assert_eq!(
+        slip.json(),
+        json!({ "version": 1, "error": message, "key": "array.0.cuont", "line": 5, "column": null })
+    );
+    assert_eq!(slip.err, format!("gridroom: {message}\n"));
+    for (line, status, cause) in [
+        ("fit --json plan.toml --gpu 2", 3, "unexpected argument '--gpu' found"),
+        ("fft 0 --type D2Z --json", 3, "at least 1"),
+        ("estimate plan.toml --probe --json", 4, "--probe measured nothing"),
+    ] {
+        let outcome = shell.run(line);
+        assert!(outcome.status == Some(status) && outcome.json()["error"].to_string().contains(cause), "{outcome:?}");
     }
 }
 

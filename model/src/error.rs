@@ -9,6 +9,8 @@ pub struct InputError {
     pub message: String,
     /// The plan key at fault, such as `gpus` or `array.0.count`.
     pub key: Option<String>,
+    /// The file at fault.
+    pub file: Option<String>,
     /// The line of the file at fault, from 1.
     pub line: Option<u32>,
     /// The character of that line at fault, from 1.
@@ -20,7 +22,7 @@ pub struct InputError {
 impl InputError {
     /// An error with no position yet.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), key: None, line: None, column: None, offset: None }
+        Self { message: message.into(), key: None, file: None, line: None, column: None, offset: None }
     }
 
     /// `name` is not a known `what`: suggests the near miss, or else lists the choices.
@@ -61,6 +63,12 @@ impl InputError {
         Self { offset: Some(offset), ..self }
     }
 
+    /// Names the file at fault.
+    #[must_use]
+    pub fn in_file(self, name: &str) -> Self {
+        Self { file: Some(name.into()), ..self }
+    }
+
     /// Names the line at fault.
     #[must_use]
     pub fn at_line(self, line: u32) -> Self {
@@ -70,6 +78,9 @@ impl InputError {
 
 impl fmt::Display for InputError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(file) = &self.file {
+            write!(f, "{file}: ")?;
+        }
         match (self.line, self.column) {
             (Some(line), Some(column)) => write!(f, "line {line}, column {column}: ")?,
             (Some(line), None) => write!(f, "line {line}: ")?,

@@ -5,7 +5,7 @@ use std::{borrow::Cow, fmt};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Assumption, Bytes, Evidence, Risk, Span, demand::Layout, figures::LibraryFigures, phrases::counted,
+    Assumption, Bytes, Evidence, Plan, Risk, Span, demand::Layout, figures::LibraryFigures, phrases::counted,
     pool::Framework, profile::ProfileId, risk, version::CufftVersion,
 };
 
@@ -296,6 +296,16 @@ pub struct Report<'a> {
     /// Why it is unsupported, or why a run that would start does not count as fitting.
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
+    // Older releases lack these three, so the schema cannot require them.
+    /// Ranks launched.
+    #[cfg_attr(feature = "schema", schemars(skip_serializing_if = "older"))]
+    gpus: u32,
+    /// The nodes that they take, or null where the plan does not say how many cards one has.
+    #[cfg_attr(feature = "schema", schemars(skip_serializing_if = "older"))]
+    nodes: Option<u32>,
+    /// The grid, in the code's own axis order.
+    #[cfg_attr(feature = "schema", schemars(skip_serializing_if = "older"))]
+    grid: Vec<u64>,
     /// The expected peak on the fullest card. Zero where the run is unsupported.
     bytes: Bytes,
     /// The least that the peak can be.
@@ -347,7 +357,7 @@ pub struct Report<'a> {
     /// Present and true where they are the word of a link's sender.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     senders_figures: bool,
-    /// The address of this plan on the page, or null if the plan is too large for a link.
+    /// The address of this plan on the page, or null if none was wanted or the plan is too large for a link.
     #[cfg_attr(feature = "schema", schemars(required, extend("type" = ["string", "null"])))]
     link: Option<&'a str>,
 }
@@ -409,12 +419,15 @@ impl Estimate {
         self.lines.iter().map(|line| line.evidence).max().unwrap_or(Evidence::Exact)
     }
 
-    /// This estimate for scripts, with the address of its link.
-    pub fn report<'a>(&'a self, link: Option<&'a str>) -> Report<'a> {
+    /// This estimate of `plan` for scripts, with the address of its link.
+    pub fn report<'a>(&'a self, plan: &Plan, link: Option<&'a str>) -> Report<'a> {
         Report {
             version: VERSION,
             verdict: self.verdict,
             reason: self.reason.as_deref(),
+            gpus: plan.run.gpus,
+            nodes: plan.nodes(),
+            grid: plan.workload.rules().grid().to_vec(),
             bytes: self.total.expected(),
             low: self.total.low(),
             high: self.total.high(),

@@ -137,6 +137,15 @@ impl Link {
             || !text.trim_end().contains('\n') && version_and_body(text).is_some_and(|(_, body)| body.starts_with("eN"))
     }
 
+    /// The address in `text`, if that is a hub's short link. Only its hub can say what it leads to.
+    pub fn short(text: &str) -> Option<&str> {
+        let address = text.trim_matches(|character: char| !character.is_ascii_alphanumeric());
+        let (hub, code) = address.rsplit_once("/s/")?;
+        let is_web = hub.starts_with("http://") || hub.starts_with("https://");
+        (is_web && !hub.contains(['#', '?']) && code.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+            .then_some(address)
+    }
+
     /// Reads an address or a bare fragment. What a mail client puts in or around it is ignored.
     ///
     /// # Errors
@@ -202,11 +211,6 @@ impl Link {
         });
         Ok(Opened { plan, overrides, correction, file_warnings })
     }
-}
-
-/// One of a link's `file_warnings` as its receiver reads it.
-pub fn senders_warning(warning: &str) -> String {
-    format!("In the sender's file: {warning}")
 }
 
 impl Figures {

@@ -35,15 +35,15 @@ struct Json<'a> {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let mut loaded = args.plan.load()?;
+    let mut loaded = if args.json { args.plan.load_for_json() } else { args.plan.load() }?;
     let replay = args.tier.run(&mut loaded)?;
-    let estimate = loaded.estimate()?;
-    let link = loaded.link(&loaded.plan, &estimate);
+    let (plan, estimate) = (&loaded.plan, loaded.estimate()?);
     if args.json {
-        print_json(&Json { estimate: estimate.report(link.as_deref().ok()), replay: replay.as_ref() })?;
+        let link = loaded.url(plan, &estimate);
+        print_json(&Json { estimate: estimate.report(plan, link.as_deref()), replay: replay.as_ref() })?;
     } else {
         let replayed = replay.as_ref().map(tiers::render).transpose()?.unwrap_or_default();
-        print(&format!("{}\n{}\n{replayed}", render(&loaded.plan, &estimate)?, link_line(&link)))?;
+        print(&(render(plan, &estimate)? + &link_line(loaded.link(plan, &estimate)) + &replayed))?;
     }
     Ok(if replay.is_some_and(|replay| replay.check == Check::Mismatch) {
         Status::Failed

@@ -13,6 +13,7 @@ mod export;
 mod fft;
 mod fft_list;
 mod fit;
+mod local_page;
 mod options;
 mod output;
 mod read;
@@ -132,16 +133,26 @@ fn run(command: Command) -> anyhow::Result<Status> {
 }
 
 pub fn main() -> ExitCode {
+    // Bad usage has no parsed options to ask.
+    let wants_json = std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json");
     let status = match Cli::try_parse().map(|cli| std::panic::catch_unwind(|| run(cli.command))) {
         Ok(Ok(Ok(status))) => status,
         Ok(Ok(Err(error))) => {
             eprintln!("gridroom: {error:#}");
+            if wants_json {
+                output::print_json_error(&format!("{error:#}"), error.chain().find_map(|cause| cause.downcast_ref()));
+            }
             Status::from(&error)
         }
         Ok(Err(_panic)) => Status::Failed,
         // clap's own status is 2, which here means "does not fit".
         Err(usage) => {
             let _ = usage.print();
+            if wants_json && usage.use_stderr() {
+                let text = usage.to_string();
+                let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+                output::print_json_error(&Vec::from_iter(cause.split_whitespace()).join(" "), None);
+            }
             if usage.use_stderr() { Status::BadInput } else { Status::Done }
         }
     };

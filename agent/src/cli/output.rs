@@ -1,10 +1,16 @@
 //! What the commands print with.
 
-use std::io::{self, Write};
+use std::{
+    io::{self, Write},
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use anyhow::Result;
 use gridroom_model::{Bytes, InputError};
 use serde::Serialize;
+
+/// Whether some of an answer has gone out.
+static HAS_PRINTED: AtomicBool = AtomicBool::new(false);
 
 /// Prints a command's answer. A reader that has gone away changes nothing, not even the status.
 pub fn print(text: &str) -> Result<()> {
@@ -28,6 +34,7 @@ pub fn print_each(texts: impl Iterator<Item = Result<String>>) -> Result<()> {
 }
 
 fn unless_gone(written: io::Result<()>) -> Result<()> {
+    HAS_PRINTED.store(true, Ordering::Relaxed);
     match written {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
@@ -37,6 +44,18 @@ fn unless_gone(written: io::Result<()>) -> Result<()> {
 /// Prints one line of JSON.
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(&(serde_json::to_string(value)? + "\n"))
+}
+
+/// Prints a failure as JSON, unless an answer stands there already.
+pub fn print_json_error(message: &str, cause: Option<&InputError>) {
+    let place = |cause: &InputError| (cause.key.clone(), cause.line, cause.column);
+    let (key, line, column) = cause.map(place).unwrap_or_default();
+    if !HAS_PRINTED.load(Ordering::Relaxed) {
+        // Standard error has the message too.
+        let _ = print_json(
+            &serde_json::json!({ "version": 1, "error": message, "key": key, "line": line, "column": column }),
+        );
+    }
 }
 
 /// Prints a JSON list in which each object says that it has this `version`.
@@ -91,9 +110,11 @@ impl<'a, const N: usize> Columns<'a, N> {
     }
 }
 
-/// The line that ends an answer: its link, or why it has none.
-pub fn link_line(link: &Result<String, InputError>) -> String {
-    link.as_ref().map_or_else(|cause| format!("No link: {cause}."), |link| format!("Link: {link}"))
+/// The paragraph that ends an answer: its link, or why it has none. Nothing, where no link is wanted.
+pub fn link_line(link: Option<Result<String, InputError>>) -> String {
+    let line =
+        |link: Result<_, _>| link.map_or_else(|cause| format!("No link: {cause}."), |link| format!("Link: {link}"));
+    link.map(|link| format!("\n{}\n", line(link))).unwrap_or_default()
 }
 
 /// Text from a file, a link or a node, with nothing in it that a terminal would obey.

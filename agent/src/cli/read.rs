@@ -14,16 +14,21 @@ use gridroom_model::{
 
 /// Reads a user's file, or standard input for `-`.
 pub fn read(path: &Path, limit: Limit) -> Result<Vec<u8>> {
+    let bytes = read_start(path, limit)?;
+    if bytes.len() as u64 > limit.most {
+        Err(too_large(path, limit))?;
+    }
+    Ok(bytes)
+}
+
+/// The same, but a file above the limit is cut one byte past it, so that its reader can still say what it is.
+pub fn read_start(path: &Path, limit: Limit) -> Result<Vec<u8>, InputError> {
     let read = || {
         let source: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
         let mut bytes = Vec::new();
         source.take(limit.most + 1).read_to_end(&mut bytes).map(|_| bytes)
     };
-    let bytes = read().map_err(|error| unreadable(path, &error))?;
-    if bytes.len() as u64 > limit.most {
-        Err(too_large(path, limit))?;
-    }
-    Ok(bytes)
+    read().map_err(|error| unreadable(path, &error))
 }
 
 pub fn unreadable(path: &Path, error: &io::Error) -> InputError {

@@ -4,11 +4,13 @@ use anyhow::Result;
 use reqwest::Url;
 
 use super::{
+    local_page,
     options::DEFAULT_ADDRESS,
     output::print,
     service::{DataArgs, LogArgs},
 };
 use crate::{
+    folders,
     hub::{Reading, Server, Settings, Store},
     page,
     uplink::site_url,
@@ -41,7 +43,7 @@ pub fn run(args: Args) -> Result<()> {
     args.log.start();
     let folder = args.data.folder()?;
     let reading = args.private.then_some(Reading::Private).or(args.public.then_some(Reading::Public));
-    let settings = Settings { public_url: args.public_url, reading, short_links: args.short_links };
+    let settings = Settings { public_url: args.public_url.clone(), reading, short_links: args.short_links };
     // A login node may have hundreds of cores, and a hub needs few.
     let threads = std::thread::available_parallelism().map_or(2, |cores| cores.get().min(4));
     tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?.block_on(async {
@@ -68,6 +70,9 @@ pub fn run(args: Args) -> Result<()> {
         if page::assets().is_empty() {
             text += &format!("{}\n", page::HOW_TO_GET);
         }
+        let page = args.public_url.map_or_else(|| format!("http://{address}/"), String::from);
+        let state = folders::state().filter(|_| !page::assets().is_empty());
+        let _announced = state.and_then(|state| local_page::announce(&state, &page));
         print(&text)?;
         server.run().await;
         Ok(())

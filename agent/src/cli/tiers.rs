@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use anstream::eprintln;
 use anyhow::{Context, Result};
-use gridroom_model::{Overrides, Plan, Readings, Verdict, fft::FftPlan, wire::MeasureRequest};
+use gridroom_model::{Loaded, Overrides, Plan, Readings, Verdict, fft::FftPlan, wire::MeasureRequest};
 
-use super::{options::Loaded, output::table};
+use super::output::table;
 use crate::{
     node::Node,
     probe::{

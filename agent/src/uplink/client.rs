@@ -48,21 +48,7 @@ impl Client {
     pub fn new(address: Url, token: &str) -> Result<Self> {
         let mut authorization = HeaderValue::try_from(format!("Bearer {token}"))?;
         authorization.set_sensitive(true);
-        // It fails only if a provider is in place already.
-        #[allow(deprecated, reason = "it lacks only post-quantum key exchange, and is far lighter to build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("gridroom/", env!("CARGO_PKG_VERSION")))
-            .default_headers(HeaderMap::from_iter([(header::AUTHORIZATION, authorization)]))
-            .redirect(redirect::Policy::none())
-            .http1_only();
-        if address.scheme() == "http" {
-            // A bare node or container may have no certificates to load.
-            builder = builder.tls_certs_only([]);
-            if is_this_machine(&address) {
-                builder = builder.no_proxy();
-            }
-        }
+        let builder = http(&address).default_headers(HeaderMap::from_iter([(header::AUTHORIZATION, authorization)]));
         Ok(Self { http: builder.build().context("cannot set up TLS")?, address })
     }
 
@@ -134,6 +120,25 @@ impl Client {
             Err(_) => anyhow!("{} answered {status}; is a hub running at exactly that address?", self.address),
         }
     }
+}
+
+/// How to talk to the hub at `address`, and to no other.
+pub(super) fn http(address: &Url) -> reqwest::ClientBuilder {
+    // It fails only if a provider is in place already.
+    #[allow(deprecated, reason = "it lacks only post-quantum key exchange, and is far lighter to build")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder = reqwest::Client::builder()
+        .user_agent(concat!("gridroom/", env!("CARGO_PKG_VERSION")))
+        .redirect(redirect::Policy::none())
+        .http1_only();
+    if address.scheme() == "http" {
+        // A bare node or container may have no certificates to load.
+        builder = builder.tls_certs_only([]);
+        if is_this_machine(address) {
+            builder = builder.no_proxy();
+        }
+    }
+    builder
 }
 
 /// Whether what is sent to `address` never leaves this machine.

@@ -5,6 +5,7 @@ mod args;
 mod backoff;
 mod client;
 mod ledger;
+mod short_link;
 mod station;
 
 pub use agent::Agent;
@@ -13,4 +14,5 @@ pub use args::{HubArgs, site_url};
 #[allow(unused_imports, reason = "only the hub's integration tests name it")]
 pub use client::Client;
 pub use client::{BadProfile, Stored};
+pub use short_link::follow;
 pub use station::Policy;

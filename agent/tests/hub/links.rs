@@ -7,7 +7,7 @@ use gridroom_model::{
     wire::{self, LongLink, ShortLink, route},
 };
 
-use crate::support::Hub;
+use crate::support::{Hub, gridroom, run};
 
 fn long_link() -> LongLink {
     let plan =
@@ -40,6 +40,19 @@ fn short_links_are_off_unless_asked_for() {
 
 fn shorten(hub: &Hub) -> String {
     hub.post(route::LINKS, "", &wire::write(&long_link())).json::<ShortLink>().path
+}
+
+#[test]
+fn the_command_line_follows_a_short_link() {
+    let mut hub = Hub::start(&["--short-links"]);
+    let (page, short) = (format!("http://{}/", hub.address), shorten(&hub));
+    let estimate = |path: &str| run(gridroom().args(["estimate", "--json", &format!("{page}{path}")]));
+    let long = estimate(&format!("#{}", long_link().fragment)).succeeded();
+    assert_eq!(estimate(&short).succeeded(), long);
+    assert_eq!(estimate(&format!("{short}).")).succeeded(), long);
+    estimate("s/0000").failed(3, "no such short link");
+    hub.kill();
+    estimate(&short).failed(4, "cannot reach the hub");
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 mod edit;
 mod hila;
+mod json_plan;
 mod namelist;
+mod other;
 mod plan_file;
 mod x3d2;
 
@@ -30,6 +32,7 @@ pub struct Rewritten {
 #[derive(Clone, Copy)]
 enum Format {
     Plan,
+    JsonPlan,
     Namelist,
     Hila,
 }
@@ -40,12 +43,17 @@ enum Format {
 /// Names the line and the cause.
 pub fn read(text: &str) -> Result<Input, InputError> {
     let (_, text) = split_mark(text);
-    let input = match format(text)? {
-        Format::Plan => Plan::from_toml(text).map(|plan| Input { plan, warnings: Vec::new() }),
+    let plain = |plan| Input { plan, warnings: Vec::new() };
+    let input = format(text).and_then(|format| match format {
+        Format::Plan => Plan::from_toml(text).map(plain),
+        Format::JsonPlan => json_plan::read(text).map(plain),
         Format::Namelist => x3d2::read(text),
         Format::Hila => hila::read(text),
-    };
+    });
     input.map_err(|error| {
+        if let Some(other) = other::name(text) {
+            return InputError::new(other);
+        }
         let line = error.line.and_then(|line| text.lines().nth(line as usize - 1));
         match line.and_then(typographic) {
             Some(what) => error.adding(format!("this line has {what}, as text from a document or a web page does")),
@@ -56,7 +64,7 @@ pub fn read(text: &str) -> Result<Input, InputError> {
 
 /// Whether `text` is meant as a plan, as opposed to a code's own input file.
 pub fn is_plan(text: &str) -> bool {
-    matches!(format(split_mark(text).1), Ok(Format::Plan))
+    matches!(format(split_mark(text).1), Ok(Format::Plan | Format::JsonPlan))
 }
 
 /// A character before any comment that looks like a plain one, and that no reader takes for it.
@@ -85,6 +93,7 @@ pub fn rewrite(original: &[u8], plan: &Plan) -> Result<Rewritten, InputError> {
     let (mark, text) = split_mark(&text);
     let edits = match format(text)? {
         Format::Plan => plan_file::rewrite(text, &held, &plan)?,
+        Format::JsonPlan => json_plan::rewrite(text, &held, &plan),
         Format::Namelist => x3d2::rewrite(text, &held, &plan)?,
         Format::Hila => hila::rewrite(text, &held, &plan)?,
     };
@@ -110,14 +119,19 @@ fn split_mark(text: &str) -> (&str, &str) {
 }
 
 fn format(text: &str) -> Result<Format, InputError> {
-    limits::INPUT_BYTES.check(text.len() as u64)?;
+    let most = limits::INPUT_BYTES.most;
+    if text.len() as u64 > most {
+        return Err(InputError::new(format!("it is larger than the limit of {most} bytes")));
+    }
     if text.contains('\0') {
         return Err(InputError::new("this is a binary or UTF-16 file; save it as UTF-8 text"));
     }
     let any_line = |test: fn(&str) -> bool| text.split(['\n', '\r']).map(str::trim).any(test);
-    if any_line(|line| line.split_once('=').is_some_and(|(key, _)| key.trim_matches([' ', '\t', '"']) == "workload")) {
+    if text.trim_start().starts_with('{') {
+        Ok(Format::JsonPlan)
+    } else if any_line(names_workload) {
         Ok(Format::Plan)
-    } else if any_line(|line| line.strip_prefix(['&', '$']).is_some_and(|name| name.starts_with(char::is_alphabetic))) {
+    } else if any_line(|line| group_name(line).is_some()) {
         Ok(Format::Namelist)
     } else if any_line(hila::names_lattice) {
         Ok(Format::Hila)
@@ -128,7 +142,17 @@ fn format(text: &str) -> Result<Format, InputError> {
     } else {
         Err(InputError::new(
             "this is not an x3d2 input (no `&domain_settings`), HILA parameters (no `lattice size`), a plan (no \
-             `workload = `) or a link with nothing before it",
+             `workload = `) or a link with nothing before it. If it is a job's log, `gridroom explain LOG` reads it",
         ))
     }
+}
+
+fn names_workload(line: &str) -> bool {
+    line.split_once('=').is_some_and(|(key, _)| key.trim_matches([' ', '\t', '"']) == "workload")
+}
+
+/// The name of the namelist group that `line` opens.
+fn group_name(line: &str) -> Option<&str> {
+    let rest = line.strip_prefix(['&', '$']).filter(|rest| rest.starts_with(char::is_alphabetic))?;
+    rest.split(|character: char| !character.is_alphanumeric() && character != '_').next()
 }

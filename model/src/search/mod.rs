@@ -23,9 +23,11 @@
 //! ```
 
 mod advice;
+mod answers;
 mod floor;
 mod gpus;
 mod grids;
+mod json;
 mod ladder;
 mod markdown;
 mod pace;
@@ -38,6 +40,7 @@ use crate::{
     Catalog, Estimate, Grid, InputError, Overrides, Plan, Verdict, estimate, estimator::Estimator, phrases::counted,
 };
 pub use advice::Advice;
+pub use answers::{Answers, locks};
 pub use gpus::{Fewest, MOST_GPUS, Refused};
 pub use markdown::{markdown, markdown_with_answers};
 pub use scaling::Locks;

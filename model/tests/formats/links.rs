@@ -77,7 +77,7 @@ proptest! {
 
     #[test]
     fn a_receiver_with_the_profile_gets_the_same_estimate(plan in plans()) {
-        let [sent, received] = send(&plan, &Catalog::bundled()).map(|one| serde_json::json!(one.report(None)));
+        let [sent, received] = send(&plan, &Catalog::bundled()).map(|one| serde_json::json!(one.report(&plan, None)));
         prop_assert_eq!(sent, received);
     }
 

@@ -33,5 +33,5 @@ fn frozen(ending: &str) -> Vec<String> {
 /// What `gridroom estimate --json` prints.
 fn report(plan: &Plan) -> Value {
     let estimate = estimate(plan, &Catalog::bundled(), None).unwrap();
-    json!(estimate.report(Some(&Link::new(plan, &estimate).url("https://example.org/").unwrap())))
+    json!(estimate.report(plan, Some(&Link::new(plan, &estimate).url("https://example.org/").unwrap())))
 }

@@ -64,7 +64,7 @@ fn the_worse_verdict_wins() {
 
 #[test]
 fn the_json_has_a_host_only_where_it_is_modelled() {
-    let report = |plan: &Plan| json!(estimate(plan).report(None));
+    let report = |plan: &Plan| json!(estimate(plan).report(plan, None));
     let host = &report(&described(HISTORY, "host_memory=128GiB"))["host"];
     let expected = [json!(100u64 << 30), json!(100u64 << 30), json!(102u64 << 30), json!(128u64 << 30), json!("fits")];
     assert_eq!(["bytes", "low", "high", "capacity", "verdict"].map(|key| host[key].clone()), expected);

@@ -65,7 +65,7 @@ impl Answer {
     }
 
     pub fn json(&self, base: &str) -> String {
-        wire::write(&self.estimate.report(self.link(base).as_deref().ok()))
+        wire::write(&self.estimate.report(&self.plan, self.link(base).as_deref().ok()))
     }
 
     /// Whether it rests on figures that a link can carry and a plan file cannot.

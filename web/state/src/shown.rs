@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use gridroom_model::{
-    Catalog, InputError, Link, Overrides, estimate,
-    link::{Opened, senders_warning},
+    Catalog, InputError, Link, Loaded, Overrides,
+    link::Opened,
     plan::{
         Keys,
         form::{Field, Kind},
@@ -141,13 +141,14 @@ fn price(
 ) -> Result<Answer, InputError> {
     let (plan, file) = (document.plan().clone(), document.file().cloned());
     let opened = opened.map(|opened| opened.as_ref().map_err(Clone::clone)).transpose()?;
-    let overrides = document.measured().cloned().map(Overrides::Probe).or_else(|| opened?.overrides.clone());
-    let mut estimate = estimate(&plan, stock.catalog(), overrides.as_ref())?;
     let unchanged = opened.filter(|opened| opened.plan == plan && file.is_none());
-    let of_link = unchanged.iter().flat_map(|opened| &opened.correction);
     let file_warnings = document.file_warnings().to_vec();
-    let said = |warning: &String| if file.is_some() { warning.clone() } else { senders_warning(warning) };
-    estimate.warnings.splice(..0, of_link.cloned().chain(file_warnings.iter().map(said)));
+    let mut loaded = Loaded::new(plan, stock.catalog().clone());
+    loaded.overrides = document.measured().cloned().map(Overrides::Probe).or_else(|| opened?.overrides.clone());
+    loaded.warnings.extend(unchanged.and_then(|opened| opened.correction.clone()));
+    let add_warnings = if file.is_some() { Loaded::with_file_warnings } else { Loaded::with_senders_warnings };
+    let loaded = add_warnings(loaded, file_warnings.clone());
+    let (estimate, Loaded { plan, overrides, .. }) = (loaded.estimate()?, loaded);
     // The sender's link knows nothing of a profile that only the receiver has, or of a retraction.
     let is_senders = (estimate.lookups.is_carried || estimate.lookups.added_profiles.is_empty())
         && stock.retraction(&estimate.basis.profile).is_none();

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anstream::eprintln;
 use anyhow::{Context, Result};
-use gridroom_model::{Estimate, InputError, Plan, Verdict, input, search::Proposal, submit::Script};
+use gridroom_model::{
+    Estimate, InputError, Loaded, Plan, Verdict, input, loaded::File, search::Proposal, submit::Script,
+};
 
 use crate::cli::{
     draft::{Draft, is_same},
-    options::{File, Loaded},
     output::printable,
 };
 
@@ -99,7 +100,7 @@ impl Args {
     /// The file that the script hands to the code, if the user has one. It must say what the plan says.
     fn input_file<'a>(&'a self, source: &'a Path, loaded: &Loaded, plan: &Plan) -> Result<Option<&'a str>> {
         let Some(File { bytes, is_plan: false, .. }) = &loaded.file else { return Ok(None) };
-        if self.write.is_none() && input::rewrite(bytes, plan)?.bytes != *bytes {
+        if self.write.is_none() && input::rewrite(bytes, plan)?.bytes != **bytes {
             let name = source.display();
             Err(InputError::new(format!(
                 "the script would not agree with {name}; add --write FILE for one that does"

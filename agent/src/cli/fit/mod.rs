@@ -1,7 +1,6 @@
 //! `gridroom fit`.
 
 mod files;
-mod json;
 mod text;
 
 pub use files::KnownToFail;
@@ -10,13 +9,13 @@ use std::str::FromStr;
 
 use anyhow::Result;
 use gridroom_model::{
-    InputError, Plan,
-    search::{self, Advice, Fewest, Locks, Proposal, Search},
-    submit::{self, Step},
+    InputError,
+    search::{self, Answers, Locks, Proposal, Search},
+    submit,
 };
 
 use super::{
-    options::{Loaded, PlanArgs},
+    options::PlanArgs,
     output::{print, print_bytes, print_json, printable},
     tiers::ProbeArgs,
 };
@@ -70,69 +69,41 @@ impl FromStr for Choice {
     }
 }
 
-/// All that the command says of a plan.
-struct Answers {
-    current: Proposal,
-    fewest: Fewest,
-    largest: Option<Proposal>,
-    /// A larger grid that only a risk keeps from fitting.
-    risky_grid: Option<Proposal>,
-    is_every_axis_locked: bool,
-    grid_limit: Option<String>,
-    advice: Vec<Advice>,
-    alternatives: Vec<Advice>,
-    /// What the plan needs that differs from the file and that the file cannot hold.
-    steps: Vec<Step>,
-}
-
 pub fn run(args: &Args) -> Result<()> {
-    let mut loaded = args.plan.load()?;
+    let mut loaded = if args.json { args.plan.load_for_json() } else { args.plan.load() }?;
     args.probe.run(&mut loaded)?;
-    let locks = locks(&args.lock, &loaded.plan)?;
-    let mut search = start(&loaded, &loaded.plan)?;
+    let locks = search::locks(&args.lock, &loaded.plan)?;
+    let mut search = loaded.search(&loaded.plan)?;
     for choice in &args.apply {
-        search = start(&loaded, &choice.take(&search, locks)?.plan)?;
+        search = loaded.search(&choice.take(&search, locks)?.plan)?;
     }
-    let mut current = search.current().clone();
-    current.estimate.warnings.splice(..0, loaded.warnings.iter().cloned());
-    let steps = submit::steps(&loaded.unchanged, &current.plan);
-    if let Some(file) = args.files.save(&args.plan.source, &loaded, &current)? {
+    let current = loaded.current(&search);
+    if let Some(file) = args.files.save(args.plan.source(), &loaded, &current)? {
+        let steps = submit::steps(&loaded.unchanged, &current.plan);
         steps.iter().for_each(|step| anstream::eprintln!("{}", printable(&step.to_string())));
         return print_bytes(&file);
     }
-    let (fewest, largest) = (search.fewest_gpus(), search.largest_grid(locks));
-    let risky_grid = search.risky_grid(locks, largest.as_ref());
+    let mut answers = Answers::new(&search, locks, &loaded);
+    if args.json {
+        return print_json(&answers.report(&loaded));
+    }
     if args.markdown {
+        let Answers { fewest, largest, risky_grid, .. } = &answers;
         let answers = [
             ("Fewest GPUs", &fewest.certain),
             ("Fewest GPUs, but for a risk", &fewest.risky),
-            ("Largest grid", &largest),
-            ("Largest grid, but for a risk", &risky_grid),
+            ("Largest grid", largest),
+            ("Largest grid, but for a risk", risky_grid),
         ];
         let answers: Vec<_> = answers.iter().filter_map(|(heading, found)| Some((*heading, found.as_ref()?))).collect();
-        let link = loaded.link(&current.plan, &current.estimate);
-        return print(&search::markdown_with_answers(&current, &answers, link.as_deref().ok()));
+        let link = loaded.url(&current.plan, &current.estimate);
+        return print(&search::markdown_with_answers(&current, &answers, link.as_deref()));
     }
     // A key set only to describe the run is no chore.
-    let steps = if args.apply.is_empty() && !args.json { Vec::new() } else { steps };
-    let (advice, alternatives) = (search.advice(&fewest), search.alternatives());
-    let grid_limit = largest.as_ref().and_then(|largest| search.grid_limit(largest, locks));
-    let is_every_axis_locked = locks.iter().take(current.grid().len()).all(|&locked| locked);
-    let answers =
-        Answers { current, fewest, largest, risky_grid, is_every_axis_locked, grid_limit, advice, alternatives, steps };
-    if args.json { print_json(&json::report(&answers, &loaded)) } else { print(&text::render(&answers, &loaded)?) }
-}
-
-fn start(loaded: &Loaded, plan: &Plan) -> Result<Search> {
-    Search::new(plan, &loaded.catalog, loaded.overrides.as_ref()).map_err(|error| loaded.locate(error))
-}
-
-fn locks(numbers: &[u8], plan: &Plan) -> Result<Locks, InputError> {
-    let axes = plan.workload.rules().grid().len();
-    match numbers.iter().find(|&&number| usize::from(number) > axes) {
-        Some(number) => Err(InputError::new(format!("--lock {number}: the grid has only {axes} axes"))),
-        None => Ok([1, 2, 3, 4].map(|number| numbers.contains(&number))),
+    if args.apply.is_empty() {
+        answers.steps.clear();
     }
+    print(&text::render(&answers, &loaded)?)
 }
 
 impl Choice {

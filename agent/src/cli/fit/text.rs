@@ -4,15 +4,11 @@ use std::fmt::{self, Write};
 
 use anstyle::Style;
 use gridroom_model::{
-    Estimate, Verdict,
-    search::{Advice, Proposal, allocation},
+    Estimate, Loaded, Verdict,
+    search::{Advice, Answers, Proposal, allocation},
 };
 
-use super::Answers;
-use crate::cli::{
-    options::Loaded,
-    output::{link_line, printable, range, table},
-};
+use crate::cli::output::{link_line, printable, range, table};
 
 const BOLD: Style = Style::new().bold();
 
@@ -106,8 +102,7 @@ pub fn render(answers: &Answers, loaded: &Loaded) -> Result<String, fmt::Error> 
         });
         write!(text, "\n{BOLD}Alternatives{BOLD:#}\n{}", table(["", ">Per GPU", "Range", "Verdict"], rows))?;
     }
-    writeln!(text, "\n{}", link_line(&loaded.link(plan, estimate)))?;
-    Ok(text)
+    Ok(text + &link_line(loaded.link(plan, estimate)))
 }
 
 /// The verdict and its figures, on one line.

@@ -40,6 +40,13 @@ pub(super) fn read(text: &str) -> Result<Input, InputError> {
     Ok(Input { plan, warnings: file.findings.into_warnings() })
 }
 
+/// Whether `name` is one of x3d2's groups, or a slip for one.
+pub(super) fn is_group(name: &str) -> bool {
+    schema::GROUPS
+        .iter()
+        .any(|group| group.name.eq_ignore_ascii_case(name) || crate::spelling::is_slip(name, group.name))
+}
+
 struct Reader<'a> {
     file: Variables<'a>,
     keys: Keys,

@@ -41,10 +41,6 @@ pub(super) struct Variables<'a> {
 impl<'a> Variables<'a> {
     pub fn read(text: &'a str) -> Result<Self, InputError> {
         let namelist::File { groups, strays } = namelist::read(text)?;
-        if let Some(group) = groups.iter().find(|group| group.name.eq_ignore_ascii_case("BasicParam")) {
-            let message = "this is an input file of Incompact3d (.i3d), another code. gridroom reads x3d2's input.x3d";
-            return Err(InputError::new(message).at_line(group.line));
-        }
         let mut variables = Self::default();
         for schema in GROUPS {
             let mut found = groups.iter().filter(|group| todays_name(group.name).eq_ignore_ascii_case(schema.name));

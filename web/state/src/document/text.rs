@@ -24,7 +24,7 @@ impl Text {
     }
 
     pub(crate) fn is_profile(&self) -> bool {
-        self.bytes[self.start()..].trim_ascii_start().starts_with(b"{")
+        self.bytes[self.start()..].trim_ascii_start().starts_with(b"{") && !self.lossy().contains("\"workload\"")
     }
 
     /// What a text box shows of it.

@@ -1,0 +1,233 @@
+//! A plan with all that it takes to answer for it. The command line, the page and Python each start here.
+//!
+//! ```
+//! use gridroom_model::{Catalog, Loaded, Verdict};
+//!
+//! let changes = [("grid", "512^3"), ("cluster", "leonardo"), ("nodes", "2")];
+//! let loaded = Loaded::of_workload("x3d2", Catalog::bundled())?.with(changes)?;
+//! assert_eq!((loaded.plan.run.gpus, loaded.estimate()?.verdict), (8, Verdict::Fits));
+//! # Ok::<(), gridroom_model::InputError>(())
+//! ```
+
+use std::sync::Arc;
+
+use crate::{
+    Catalog, Estimate, InputError, Link, Overrides, Plan, input, limits,
+    link::Opened,
+    plan::{Keys, form::Kind},
+    search::Search,
+    workload::Workload,
+};
+
+/// The page that `gridroom serve` shows unless it is told to listen elsewhere.
+pub const LOCAL_PAGE: &str = "http://127.0.0.1:8722/";
+
+/// What [`Loaded::with`] takes beside a plan's own keys.
+pub const NODES: &str = "nodes";
+
+/// A plan, where it came from, and what it is priced with.
+#[derive(Clone, Debug)]
+pub struct Loaded {
+    /// What is asked about.
+    pub plan: Plan,
+    /// The plan as it was read, before any change.
+    pub unchanged: Arc<Plan>,
+    /// The file that it came from, if it did.
+    pub file: Option<File>,
+    /// The cards and profiles at hand.
+    pub catalog: Catalog,
+    /// A probe's or a link's figures.
+    pub overrides: Option<Overrides>,
+    /// What reading the file or link gave cause to say.
+    pub warnings: Vec<String>,
+    /// What a probe gave cause to say.
+    pub notes: Vec<String>,
+    /// The address of the page that links point at. Without one there are no links.
+    pub page: Option<String>,
+    /// Those of the warnings that are about an input file, for a link to carry.
+    file_warnings: Vec<String>,
+    /// Whether only the workload has been named, so that the plan's grid is not the user's.
+    lacks_grid: bool,
+}
+
+/// An input file that was read.
+#[derive(Clone, Debug)]
+pub struct File {
+    /// What errors call it.
+    pub name: String,
+    /// Its contents.
+    pub bytes: Arc<[u8]>,
+    /// Whether it is a plan, as opposed to a code's own input.
+    pub is_plan: bool,
+}
+
+impl Loaded {
+    /// A plan that came from no file or link.
+    pub fn new(plan: Plan, catalog: Catalog) -> Self {
+        Self {
+            unchanged: Arc::new(plan.clone()),
+            plan,
+            file: None,
+            catalog,
+            overrides: None,
+            warnings: Vec::new(),
+            notes: Vec::new(),
+            page: None,
+            file_warnings: Vec::new(),
+            lacks_grid: false,
+        }
+    }
+
+    /// Reads a link, or the contents of the file called `name`.
+    ///
+    /// # Errors
+    /// Names the file, the line and the cause.
+    pub fn read(name: &str, bytes: &[u8], catalog: Catalog) -> Result<Self, InputError> {
+        // Bytes that are not UTF-8 can only be in comments and names.
+        let text = String::from_utf8_lossy(bytes);
+        if Link::is_meant(&text) {
+            let Opened { plan, overrides, correction, file_warnings } = Link::parse(&text)?.open(&catalog)?;
+            let loaded = Self { overrides, warnings: Vec::from_iter(correction), ..Self::new(plan, catalog) };
+            return Ok(loaded.with_senders_warnings(file_warnings));
+        }
+        let input = input::read(&text).map_err(|error| error.in_file(name))?;
+        let file = File { name: name.into(), bytes: bytes.into(), is_plan: input::is_plan(&text) };
+        Ok(Self { file: Some(file), ..Self::new(input.plan, catalog) }.with_file_warnings(input.warnings))
+    }
+
+    /// A code with every key at its default. [`Loaded::with`] must then give it a grid.
+    ///
+    /// # Errors
+    /// If there is no such code.
+    pub fn of_workload(name: &str, catalog: Catalog) -> Result<Self, InputError> {
+        let name = name.trim().to_ascii_lowercase();
+        // It tells how many axes the code usually has.
+        let grid = Plan::from_toml(&Workload::starter(&name)?)?.workload.rules().grid();
+        let keys = Keys::from_iter([("workload".into(), name.into()), ("grid".into(), grid.to_vec().into())]);
+        Ok(Self { lacks_grid: true, ..Self::new(Plan::from_keys(keys)?, catalog) })
+    }
+
+    /// Adds the warnings that reading the plan's file gave.
+    #[must_use]
+    pub fn with_file_warnings(mut self, file_warnings: Vec<String>) -> Self {
+        self.warnings.extend(file_warnings.iter().cloned());
+        Self { file_warnings, ..self }
+    }
+
+    /// Adds the warnings that a link brought from its sender's file.
+    #[must_use]
+    pub fn with_senders_warnings(mut self, file_warnings: Vec<String>) -> Self {
+        self.warnings.extend(file_warnings.iter().map(|warning| format!("In the sender's file: {warning}")));
+        Self { file_warnings, ..self }
+    }
+
+    /// The same with keys changed, as in [`Plan::with`]. The key [`NODES`] sets `gpus` to fill so many nodes.
+    ///
+    /// # Errors
+    /// Names the key that is unknown, missing or wrong.
+    pub fn with<K: AsRef<str>, V: AsRef<str>>(
+        &self,
+        changes: impl IntoIterator<Item = (K, V)>,
+    ) -> Result<Self, InputError> {
+        let changes = Vec::from_iter(changes);
+        let changes = Vec::from_iter(changes.iter().map(|(key, text)| (key.as_ref().trim(), text.as_ref().trim())));
+        let given = |wanted: &str| changes.iter().rfind(|(key, _)| *key == wanted).map(|&(_, text)| text);
+        let has_own_nodes = self.plan.workload.parameters().iter().any(|parameter| parameter.name == NODES);
+        let is_plans = |(key, _): &&(&str, &str)| has_own_nodes || *key != NODES;
+        let mut plan = self.plan.with(changes.iter().filter(is_plans).copied())?;
+        match given("grid") {
+            None if self.lacks_grid => {
+                return Err(InputError::new("with no file, give the grid too, like 1024^3").at_key("grid"));
+            }
+            Some(text) if !self.lacks_grid => check_axes(&self.plan, &plan, text)?,
+            _ => {}
+        }
+        // Neither a code's own input nor its name states a count, so its layout gives one, as it would in a plan.
+        let states_count = !self.lacks_grid && self.file.as_ref().is_none_or(|file| file.is_plan);
+        match (given(NODES).filter(|text| !has_own_nodes && !text.is_empty()), given("gpus")) {
+            (Some(_), Some(_)) => return Err(InputError::new("give `nodes` or `gpus`, not both").at_key(NODES)),
+            (Some(nodes), None) => {
+                plan.run.gpus = ranks_on(nodes, &plan).map_err(|error| error.at_key(NODES))?;
+                plan.check()?;
+            }
+            (None, None) if !states_count => plan.run.gpus = plan.workload.rules().ranks().unwrap_or(plan.run.gpus),
+            (None, _) => {}
+        }
+        // A link's figures give way to a profile that the user names.
+        let names_profile = given("profile").is_some_and(|id| !id.is_empty());
+        let overrides = self.overrides.clone().filter(|overrides| !names_profile || overrides.is_probed());
+        Ok(Self { plan, overrides, lacks_grid: false, ..self.clone() })
+    }
+
+    /// The plan's estimate, with the file's warnings first.
+    ///
+    /// # Errors
+    /// As [`crate::estimate()`], with the place in the file.
+    pub fn estimate(&self) -> Result<Estimate, InputError> {
+        let estimate = crate::estimate(&self.plan, &self.catalog, self.overrides.as_ref());
+        Ok(self.with_remarks(estimate.map_err(|error| self.locate(error))?))
+    }
+
+    /// `estimate`, with what reading and probing gave cause to say.
+    pub fn with_remarks(&self, mut estimate: Estimate) -> Estimate {
+        estimate.warnings.splice(..0, self.warnings.iter().cloned());
+        estimate.notes.extend(self.notes.iter().cloned());
+        estimate
+    }
+
+    /// The searches around `plan`, which is this one or a proposal for it.
+    ///
+    /// # Errors
+    /// As [`Loaded::estimate`].
+    pub fn search(&self, plan: &Plan) -> Result<Search, InputError> {
+        Search::new(plan, &self.catalog, self.overrides.as_ref()).map_err(|error| self.locate(error))
+    }
+
+    /// The address of the link to `plan`, or why it cannot have one. Nothing, without a [`Loaded::page`].
+    pub fn link(&self, plan: &Plan, estimate: &Estimate) -> Option<Result<String, InputError>> {
+        let page = self.page.as_ref()?;
+        Some(Link::new(plan, estimate).with_file_warnings(&self.file_warnings).url(page))
+    }
+
+    /// The address of the link to `plan`, if it has one.
+    pub fn url(&self, plan: &Plan, estimate: &Estimate) -> Option<String> {
+        self.link(plan, estimate)?.ok()
+    }
+
+    /// Says where in the plan's file a formula failed.
+    fn locate(&self, error: InputError) -> InputError {
+        let is_as_written = |key: &str| {
+            let table = key.split('.').next().unwrap_or(key);
+            self.plan.keys().get(table) == self.unchanged.keys().get(table)
+        };
+        match self.file.as_ref().filter(|file| file.is_plan && error.key.as_deref().is_some_and(is_as_written)) {
+            Some(file) => error.located_in(&String::from_utf8_lossy(&file.bytes)).in_file(&file.name),
+            None => error,
+        }
+    }
+}
+
+/// A forgotten axis makes any run fit, so a grid loses one only where `^1` marks each length that is left.
+fn check_axes(before: &Plan, after: &Plan, typed: &str) -> Result<(), InputError> {
+    let [before, after] = [before, after].map(|plan| plan.workload.rules().grid());
+    if after.len() >= before.len() || typed.matches("^1").count() == after.len() {
+        return Ok(());
+    }
+    let marked = Vec::from_iter(after.iter().map(|length| format!("{length}^1"))).join("x");
+    let (axes, wanted) = (after.len(), before.len());
+    let message = format!(
+        "{after} has fewer axes than the plan's {before}; give {wanted} lengths, or write `{marked}` if you mean {axes}"
+    );
+    Err(InputError::new(message).at_key("grid"))
+}
+
+/// The ranks that fill the `nodes` that a user typed.
+fn ranks_on(nodes: &str, plan: &Plan) -> Result<u32, InputError> {
+    let nodes = Kind::Integer.read(nodes)?.as_u64().filter(|&nodes| nodes > 0);
+    let nodes = nodes.ok_or_else(|| InputError::new("the node count must be at least 1"))?;
+    let cards = plan.target.node_size();
+    let cards =
+        cards.ok_or_else(|| InputError::new("say how many GPUs a node has, with `cluster` or `gpus_per_node`"))?;
+    let each = u64::from(cards) * u64::from(plan.run.ranks_per_gpu.unwrap_or(1));
+    Ok(limits::GPUS.check(nodes.saturating_mul(each))? as u32)
+}

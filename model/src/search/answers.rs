@@ -1,0 +1,71 @@
+//! Every search's answer for one plan.
+
+use super::{Advice, Fewest, Locks, Proposal, Search};
+use crate::{
+    InputError, Loaded, Plan,
+    submit::{self, Step},
+};
+
+/// All that `gridroom fit` says of a plan.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answers {
+    /// The plan as it stands, with the warnings of its file.
+    pub current: Proposal,
+    /// How many GPUs it needs.
+    pub fewest: Fewest,
+    /// The largest grid that fits on its GPUs.
+    pub largest: Option<Proposal>,
+    /// A larger grid that only a risk keeps from fitting.
+    pub risky_grid: Option<Proposal>,
+    /// Whether the grid was not free to change.
+    pub is_every_axis_locked: bool,
+    /// The code's own limit, where that stops the grid.
+    pub grid_limit: Option<String>,
+    /// What to change.
+    pub advice: Vec<Advice>,
+    /// The workload's choices side by side.
+    pub alternatives: Vec<Advice>,
+    /// What the plan needs that differs from the file and that the file cannot hold.
+    pub steps: Vec<Step>,
+}
+
+impl Answers {
+    /// Runs every search. `search` is one of `loaded`'s.
+    pub fn new(search: &Search, locks: Locks, loaded: &Loaded) -> Self {
+        let current = loaded.current(search);
+        let (fewest, largest) = (search.fewest_gpus(), search.largest_grid(locks));
+        Self {
+            risky_grid: search.risky_grid(locks, largest.as_ref()),
+            is_every_axis_locked: locks.iter().take(current.grid().len()).all(|&locked| locked),
+            grid_limit: largest.as_ref().and_then(|largest| search.grid_limit(largest, locks)),
+            advice: search.advice(&fewest),
+            alternatives: search.alternatives(),
+            steps: submit::steps(&loaded.unchanged, &current.plan),
+            current,
+            fewest,
+            largest,
+        }
+    }
+}
+
+impl Loaded {
+    /// The plan that `search` starts from, with what reading and probing gave cause to say.
+    pub fn current(&self, search: &Search) -> Proposal {
+        let Proposal { plan, estimate } = search.current().clone();
+        Proposal { plan, estimate: self.with_remarks(estimate) }
+    }
+}
+
+/// Locks the axes of `plan` that have these `numbers`, counted from 1.
+///
+/// # Errors
+/// If its grid has no such axis.
+pub fn locks(numbers: &[u8], plan: &Plan) -> Result<Locks, InputError> {
+    let axes = plan.workload.rules().grid().len();
+    match numbers.iter().find(|&&number| !(1..=axes).contains(&number.into())) {
+        Some(number) => {
+            Err(InputError::new(format!("cannot lock axis {number}: the grid has only {axes} axes, from 1")))
+        }
+        None => Ok([1, 2, 3, 4].map(|number| numbers.contains(&number))),
+    }
+}
