@@ -224,12 +224,17 @@ impl Demand {
 
     /// Starts a framework, whose pool then serves [`Allocator::Framework`].
     pub fn use_pool(&mut self, pool: Pool) {
-        let (id, label, formula) = pool.line();
-        self.pool = Some((pool, self.item(id, label, formula)));
+        self.use_bare_pool(pool);
         if let Some(size) = pool.framework.overhead() {
             let item = self.item("framework", "Framework's kernels", "What it loads and keeps outside its pool");
             self.take(item, Allocator::Plain, Size::Bounded(size), 1);
         }
+    }
+
+    /// The same with no allowance for the framework's kernels, where those are listed.
+    pub(crate) fn use_bare_pool(&mut self, pool: Pool) {
+        let (id, label, formula) = pool.line();
+        self.pool = Some((pool, self.item(id, label, formula)));
     }
 
     /// Where its buffers come from unless they say otherwise.

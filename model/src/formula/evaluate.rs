@@ -3,7 +3,10 @@
 use std::cmp::Ordering;
 
 use super::{Formula, Formulas, Node, Number, Operation, WithRank};
-use crate::{InputError, limits, workload::dims_create};
+use crate::{
+    InputError, limits,
+    workload::{cuts, dims_create},
+};
 
 const LARGEST: Number = u64::MAX as Number;
 
@@ -125,6 +128,14 @@ impl<'a> Evaluator<'a> {
                     Ok(if self.compare(next, best) == better { next } else { best })
                 })
             }
+            Operation::Cuts { evenly } => {
+                let mut values = Vec::with_capacity(arguments.len());
+                for &argument in arguments {
+                    let trend = self.trend(argument)?;
+                    values.push(u64::try_from(self.fixed(trend)).unwrap_or(0));
+                }
+                cuts_along(&values, evenly).map(Trend::from).map_err(|fault| (fault, formula))
+            }
             operation => {
                 let mut values = [Trend::from(0); 3];
                 for (value, &argument) in values.iter_mut().zip(arguments) {
@@ -224,5 +235,17 @@ fn curve(operation: Operation, a: Number, b: Number, c: Number) -> Result<Number
             Ok(dims_create(a as u64, b as usize)[c as usize].into())
         }
         _ => Err(Fault::Outside("`dims` takes a number of ranks, 1 to 4 axes, and one of those axes from 0")),
+    }
+}
+
+/// `cuts` or `even_cuts`.
+fn cuts_along(arguments: &[u64], evenly: bool) -> Result<Number, Fault> {
+    match *arguments {
+        [ranks, axis, ref lengths @ ..]
+            if (1..=limits::GPUS.most).contains(&ranks) && axis < lengths.len() as u64 && !lengths.contains(&0) =>
+        {
+            Ok(cuts(ranks, lengths, evenly)[axis as usize].into())
+        }
+        _ => Err(Fault::Outside("`cuts` takes a number of ranks, an axis from 0, and each axis's length")),
     }
 }

@@ -101,6 +101,9 @@ enum Operation {
     Log2,
     Share,
     Dims,
+    Cuts {
+        evenly: bool,
+    },
 }
 
 impl Type {

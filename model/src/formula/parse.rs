@@ -9,7 +9,7 @@ use crate::{InputError, error::quote, limits};
 const KEYWORDS: [&str; 6] = ["and", "or", "not", "true", "false", "rank"];
 
 /// Each with the fewest and the most arguments that it takes.
-const FUNCTIONS: [(&str, Operation, [usize; 2]); 9] = [
+const FUNCTIONS: [(&str, Operation, [usize; 2]); 11] = [
     ("if", Operation::If, [3, 3]),
     ("min", Operation::Min, [2, usize::MAX]),
     ("max", Operation::Max, [2, usize::MAX]),
@@ -19,6 +19,8 @@ const FUNCTIONS: [(&str, Operation, [usize; 2]); 9] = [
     ("log2", Operation::Log2, [1, 1]),
     ("share", Operation::Share, [3, 3]),
     ("dims", Operation::Dims, [3, 3]),
+    ("cuts", Operation::Cuts { evenly: false }, [3, usize::MAX]),
+    ("even_cuts", Operation::Cuts { evenly: true }, [3, usize::MAX]),
 ];
 
 /// How tightly an operator holds its operands.

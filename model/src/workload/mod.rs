@@ -22,7 +22,7 @@ use crate::{
 };
 pub use rules::{Assumed, Change, Launch, Place, Rules};
 pub use shipped::Shipped;
-pub(crate) use split::dims_create;
+pub(crate) use split::{cuts, dims_create};
 
 /// Declares the workloads. Each module has a `Settings`, a `LABEL`, a `FORM` and an `EXAMPLE`.
 macro_rules! workloads {

@@ -14,6 +14,23 @@ pub(crate) fn dims_create(ranks: u64, axes: usize) -> Vec<u64> {
     dims
 }
 
+/// The process grid in which each prime factor of `ranks`, largest first, cuts the axis whose pieces are then longest,
+/// or the last of several. `evenly` first prefers the axis that the cut leaves least uneven.
+pub(crate) fn cuts(ranks: u64, lengths: &[u64], evenly: bool) -> Vec<u64> {
+    let mut parts = vec![1; lengths.len()];
+    for factor in prime_factors(ranks) {
+        let merit = |axis: &usize| {
+            let (length, parts) = (u128::from(lengths[*axis]), u128::from(parts[*axis]));
+            let waste = if evenly { length.next_multiple_of(parts * u128::from(factor)) - length } else { 0 };
+            (std::cmp::Reverse((waste << 40) / length), (length << 40) / parts)
+        };
+        if let Some(axis) = (0..lengths.len()).max_by_key(merit) {
+            parts[axis] *= factor;
+        }
+    }
+    parts
+}
+
 /// A process grid for `ranks` that splits the axes which `old` splits, or else the axis `fallback`.
 pub(super) fn resized(old: &[u64], ranks: u32, fallback: usize) -> Vec<u64> {
     let is_split = |axis: usize| old[axis] > 1 || axis == fallback && old.iter().all(|&along| along == 1);

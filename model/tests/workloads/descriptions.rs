@@ -39,6 +39,8 @@ fn formulas_have_the_values_that_the_manual_gives() {
         ("min(9, 4, 7) * max(1, 2)", 8),
         ("share(10, 4, 1) * 10 + share(10, 4, 2)", 32),
         ("dims(72, 2, 0) * 100 + dims(72, 2, 1)", 1206),
+        ("cuts(12, 0, 90, 100, 40) * 100 + cuts(12, 1, 90, 100, 40) * 10 + cuts(12, 2, 90, 100, 40)", 431),
+        ("even_cuts(3, 0, 90, 100, 40) * 10 + cuts(2, 1, 64, 64)", 32),
         ("if(not 1 > 2 and (false or 'a' != 'b'), 5, 1 / 0)", 5),
         ("if(true or 1 / 0 > 0 and false, 1, 2)", 1),
     ] {

@@ -163,6 +163,11 @@ impl<N> Array<N> {
         self.memory == Some(Memory::Host)
     }
 
+    /// Whether it stands for what a framework loads beside its pool.
+    pub fn is_kernels(&self) -> bool {
+        self.name.as_deref() == Some("kernels")
+    }
+
     pub fn is_symmetric(&self) -> bool {
         self.allocator == Some(Source::Symmetric)
     }

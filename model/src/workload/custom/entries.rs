@@ -74,7 +74,11 @@ impl Entries<'_> {
 
     pub fn demand(&self, share: &Share, run: &Run) -> Result<Demand, Refusal> {
         let mut demand = Demand::new(share.parts.to_vec(), share.local.to_vec());
-        self.pool.into_iter().for_each(|pool| demand.use_pool(pool));
+        match self.pool {
+            Some(pool) if self.arrays.iter().any(Array::is_kernels) => demand.use_bare_pool(pool),
+            Some(pool) => demand.use_pool(pool),
+            None => {}
+        }
         if self.description.arrays.iter().any(Array::is_on_host) {
             demand.use_host();
         }
