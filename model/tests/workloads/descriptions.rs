@@ -278,3 +278,21 @@ fn a_size_that_is_lost_or_contradicted_does_not_fit_unremarked() {
     assert_eq!(risks(sized("1GiB") + "high = 100"), ["bare_size"]);
     assert_eq!(priced(&(sized("1GiB") + "low = '90GiB'"), "").unwrap().verdict, Verdict::DoesNotFit);
 }
+
+#[test]
+fn a_strided_plan_may_take_a_copy_of_its_data_for_each_work_area() {
+    for (keys, fft, copies) in [
+        ("", "strided = true", 2),
+        ("", "strided = 'nx > 1', direction = 'forward'", 1),
+        ("", "strided = 'nx < 1'", 0),
+        ("", "strided = true, space = 'work'", 1),
+        ("shared_work_area=true", "strided = true", 1),
+    ] {
+        let text = format!("fft = [{{ n = [256], batch = 65536, transform = 'c2c', {fft} }}]");
+        let estimate = priced(&text, keys).unwrap();
+        let work = estimate.line("fft_work").unwrap();
+        assert_eq!((work.bytes, work.high.get() >> 20), (Bytes::ZERO, 256 * copies), "{keys} {fft}");
+    }
+    let error = priced("fft = [{ library = 'cufftmp', strided = true }]", "").unwrap_err();
+    assert!(error.to_string().contains("no strides"), "{error}");
+}

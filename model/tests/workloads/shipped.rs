@@ -213,8 +213,11 @@ fn twodecomp_has_complex_transpose_buffers_for_real_data() {
 
     // 1,031 is a prime, so its plans need a work area, and a single-precision build takes that twice.
     let single = priced("2decomp", "grid=1031x64x64 gpus=1 transform=c2c precision=single");
-    let [first, second] = ["FFT work area", "FFT work area, second half"].map(|line| requested(&single, line));
-    assert!(first > 0 && first == second);
+    let ffts = "fft = [{ transform = 'c2c', axes = 1, space = 'work' }, { axes = 1, space = 'work' }]";
+    let one = format!("workload = 'custom'\ngrid = [4096, 1031]\n{ffts}");
+    let one = estimate(&with(&Plan::from_toml(&one).unwrap(), "cuda=13.0 precision=single"));
+    assert!(requested(&one, "fft_work") > 0);
+    assert_eq!(requested(&single, "fft_work"), 2 * requested(&one, "fft_work"));
 }
 
 #[test]

@@ -122,7 +122,7 @@ impl Reader<'_> {
         let path = format!("{entry}.{key}");
         match key {
             "repeat" => self.fixed(path, text, Type::Number),
-            "when" => self.for_each_rank(path, text, Type::Boolean, repeats),
+            "when" | "strided" => self.for_each_rank(path, text, Type::Boolean, repeats),
             _ if text.0.trim().parse::<i128>().is_ok_and(i128::is_negative) => {
                 Err(InputError::new(format!("this is {}, and cannot be negative", text.0.trim())).at_key(path))
             }

@@ -27,6 +27,7 @@ pub(super) struct Fft<N> {
     n: Option<Vec<N>>,
     axes: Option<N>,
     batch: Option<N>,
+    strided: Option<N>,
     space: Option<String>,
     direction: Option<Direction>,
     staged: Option<bool>,
@@ -75,6 +76,7 @@ impl<N> Fft<N> {
             n,
             axes: next("axes", &self.axes)?,
             batch: next("batch", &self.batch)?,
+            strided: next("strided", &self.strided)?,
             space: self.space.clone(),
             direction: self.direction,
             staged: self.staged,
@@ -130,6 +132,17 @@ impl Fft<u64> {
         self.batch > Some(1)
     }
 
+    fn is_strided(&self) -> bool {
+        self.strided > Some(0)
+    }
+
+    /// What one of its plans may take beyond the tables' figure, which is for contiguous data of 32 bits or more.
+    fn allowance(&self, plan: &FftPlan, run: &Run) -> Bytes {
+        let (precision, shape) = (self.precision(run), plan.shape());
+        let narrow = if precision.is_16_bit() { half::allowance(shape) } else { Bytes::ZERO };
+        narrow + precision.complex() * shape.modes() * self.is_strided().into()
+    }
+
     /// A rank whose share is empty makes no plan.
     pub fn has_data(&self) -> bool {
         self.batch != Some(0) && self.n.iter().flatten().all(|&length| length > 0)
@@ -160,6 +173,7 @@ impl Fft<u64> {
             ("n", rule(self.follows_split() || (1..=3).contains(&grid_axes), "cuFFT takes 1 to 3 lengths")),
             ("staged", rule(self.follows_split() || self.staged != Some(true), "with `n`, give each stage an entry")),
             ("space", rule(self.is_local() || self.space.is_none(), "cuFFTMp's work area lies in NVSHMEM's heap")),
+            ("strided", rule(self.is_local() || !self.is_strided(), "cuFFTMp takes no strides")),
             ("repeat", limits::LEVELS.check(self.repeat.unwrap_or(1))),
             ("space", check_text(self.space())),
             (
@@ -278,47 +292,66 @@ impl Lines {
     ) -> Result<Vec<BufferId>, Refusal> {
         let allocator = |is_local| if is_local { Allocator::Plain } else { Allocator::Symmetric };
         let borrows = demand.pool.is_some_and(|(pool, _)| pool.framework.borrows_work_areas());
-        let (usual, mut sharing_in_pool) = (demand.usual_allocator(), Vec::new());
-        let (mut held, mut sharing, mut are_local) = (Vec::new(), Vec::new(), true);
-        let (mut allowance, mut in_spaces) = (Bytes::ZERO, BTreeMap::<_, Vec<_>>::new());
+        let (usual, mut held, mut are_local) = (demand.usual_allocator(), Vec::new(), true);
+        let (mut sharing, mut sharing_in_pool) = (Area::default(), Area::default());
+        let mut in_spaces = BTreeMap::<_, Area>::new();
         for fft in entries {
             let plans = fft.plans(share, run)?;
             let is_pooled = demand.pool.is_some() && fft.is_local() && fft.outside_pool != Some(true);
             for &plan in &plans {
                 demand.events.push(Event::Plan(plan));
-                if let Some(space) = fft.space() {
-                    in_spaces.entry(space).or_default().push(plan);
-                } else if is_pooled && (self.is_shared || borrows) {
-                    sharing_in_pool.push(plan);
-                } else if self.is_shared {
-                    sharing.push(plan);
-                } else {
-                    let allocator = if is_pooled { usual } else { allocator(fft.is_local()) };
-                    held.push(demand.take(self.work, allocator, Size::WorkArea(vec![plan]), 1));
-                }
-                if fft.precision(run).is_16_bit() {
-                    let more = half::allowance(plan.shape());
-                    allowance = if self.is_shared { allowance.max(more) } else { allowance + more };
-                }
+                let mut own = Area::default();
+                let area = match fft.space() {
+                    Some(space) => in_spaces.entry(space).or_default(),
+                    None if is_pooled && (self.is_shared || borrows) => &mut sharing_in_pool,
+                    None if self.is_shared => &mut sharing,
+                    None => &mut own,
+                };
+                area.add(plan, fft.allowance(&plan, run));
+                own.take(demand, self.work, if is_pooled { usual } else { allocator(fft.is_local()) }, None, &mut held);
             }
             if !fft.is_local() {
                 held.push(demand.take(self.data, Allocator::Symmetric, plans[0].slab(), fft.descriptors()));
             }
             are_local &= fft.is_local();
         }
-        for (space, plans) in in_spaces {
-            held.push(match spaces.iter().find(|array| array.space == Some(space)) {
-                Some(array) => demand.take(array.item, array.allocator, Size::Shared { least: array.size, plans }, 1),
-                None => demand.take(self.work, usual, Size::WorkArea(plans), 1),
-            });
+        for (space, area) in in_spaces {
+            match spaces.iter().find(|array| array.space == Some(space)) {
+                Some(array) => area.take(demand, array.item, array.allocator, Some(array.size), &mut held),
+                None => area.take(demand, self.work, usual, None, &mut held),
+            }
         }
-        for (plans, allocator) in [(sharing_in_pool, usual), (sharing, allocator(are_local))] {
-            held.extend((!plans.is_empty()).then(|| demand.take(self.work, allocator, Size::WorkArea(plans), 1)));
-        }
-        if allowance > Bytes::ZERO {
-            let size = Size::Bounded(Span::up_to(allowance));
-            held.push(demand.take(self.work, usual, size, 1));
-        }
+        sharing_in_pool.take(demand, self.work, usual, None, &mut held);
+        sharing.take(demand, self.work, allocator(are_local), None, &mut held);
         Ok(held)
+    }
+}
+
+/// One work area, which serves each of its plans in turn.
+#[derive(Default)]
+struct Area {
+    plans: Vec<FftPlan>,
+    /// The most that one of them may take beyond the tables' figure.
+    allowance: Bytes,
+}
+
+impl Area {
+    fn add(&mut self, plan: FftPlan, allowance: Bytes) {
+        self.plans.push(plan);
+        self.allowance = self.allowance.max(allowance);
+    }
+
+    /// Takes it if any plan uses it. `array` is the size of an array that it doubles as.
+    fn take(self, demand: &mut Demand, item: ItemId, from: Allocator, array: Option<Span>, held: &mut Vec<BufferId>) {
+        let Self { plans, allowance } = self;
+        let size = match array {
+            _ if plans.is_empty() => return,
+            Some(least) => Size::Shared { least, plans },
+            None => Size::WorkArea(plans),
+        };
+        held.push(demand.take(item, from, size, 1));
+        if allowance > Bytes::ZERO {
+            held.push(demand.take(item, from, Size::Bounded(Span::up_to(allowance)), 1));
+        }
     }
 }

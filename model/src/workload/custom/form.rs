@@ -131,6 +131,12 @@ const FFT: &[Field] = &[
     Field::new("axes", "Axes transformed", Kind::Formula, "The last so many; the others are a batch. All unless set."),
     Field::new("batch", "Batch", Kind::Formula, "Arrays that one plan transforms at once. 1 unless set."),
     Field::new(
+        "strided",
+        "Strided",
+        Kind::Formula,
+        "true, or a condition, if its points are not next to each other: each plan may take a copy of its data more.",
+    ),
+    Field::new(
         "direction",
         "Directions",
         Kind::Choice(&["both", "forward", "backward"]),
