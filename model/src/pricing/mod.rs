@@ -67,7 +67,7 @@ pub fn estimate(plan: &Plan, catalog: &Catalog, overrides: Option<&Overrides>) -
     sources.describe(&mut estimate);
     let rules = plan.workload.rules();
     let outcome = if sources.is_amd() && !rules.runs_on_amd() {
-        Err(format!("{} needs CUDA, and the {} is an AMD card.", plan.workload.label(), sources.card.name))
+        Err(format!("{} {}, and the {} is an AMD card.", plan.workload.label(), rules.why_not_amd(), sources.card.name))
     } else if let Some(reason) = sources.dropped_support() {
         Err(reason)
     } else {

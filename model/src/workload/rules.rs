@@ -81,6 +81,11 @@ pub trait Rules {
         false
     }
 
+    /// What to say of it where it is not planned on them.
+    fn why_not_amd(&self) -> &'static str {
+        "needs CUDA"
+    }
+
     /// Whether its plans' `host_memory` is for one rank, and not for a node.
     fn has_host_memory_per_rank(&self) -> bool {
         false

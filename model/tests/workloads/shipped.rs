@@ -94,6 +94,19 @@ fn what_is_refused_or_not_counted_never_fits() {
 }
 
 #[test]
+fn a_flag_for_what_is_not_counted_is_assumed_and_stays_out_of_the_verdicts_line() {
+    let estimate = priced("heffte", "card=h100-80gb grid=256^3");
+    assert_eq!(estimate.verdict_line(), "Fits");
+    assert!(estimate.assumed().unwrap().contains("other_plan = false"));
+}
+
+#[test]
+fn a_code_that_has_an_amd_build_is_not_said_to_need_cuda() {
+    let reason = estimate(&plan("heffte", "card=mi250x")).reason.unwrap();
+    assert!(reason.starts_with("heFFTe is described for CUDA only"), "{reason}");
+}
+
+#[test]
 fn half_precision_makes_no_code_smaller() {
     for code in Shipped::all() {
         let [half, single] = ["half", "single"].map(|name| priced(code.name, &format!("grid=256^3 precision={name}")));

@@ -1,4 +1,4 @@
-//! What a `custom` plan says of its code, with the formulas read. It holds no grid and no parameter's value.
+//! What a `custom` plan says of its code, with the formulas read. It holds no grid, no parameter's value and no pool's setting.
 
 use std::collections::BTreeMap;
 
@@ -59,8 +59,6 @@ pub(super) struct Options {
     pub phases: Option<Vec<String>>,
     pub shared_work_area: Option<bool>,
     pub pool: Option<Choice>,
-    pub pool_fraction: Option<f64>,
-    pub expandable_segments: Option<bool>,
     pub needs_cuda: Option<bool>,
     pub cublas: Option<bool>,
     pub cusparse: Option<bool>,

@@ -197,7 +197,7 @@ pub(in crate::workload) const FORM: &[Field] = &[
     ),
     POOL_FRACTION,
     EXPANDABLE,
-    Field::new("needs_cuda", "Needs CUDA", Kind::Flag, "The code does not run on AMD cards. Off unless set."),
+    Field::new("needs_cuda", "Needs CUDA", Kind::Flag, "The description does not hold on AMD cards. Off unless set."),
     Field::new("cublas", "cuBLAS", Kind::Flag, "One handle. None unless set."),
     Field::new("cusparse", "cuSPARSE", Kind::Flag, "One handle. None unless set."),
     Field::new(

@@ -75,6 +75,7 @@ impl Settings {
         let is_described = |(key, value): &(&String, &Value)| {
             FORM.iter().any(|field| field.key == *key)
                 && *key != "grid"
+                && !Tuning::KEYS.contains(&key.as_str())
                 && (*key != "process_grid" || process_grid.is_none())
                 && keys.get("parameters").and_then(|parameters| parameters.get(key)).is_none()
                 && (*key == "phases" || value.as_array().is_none_or(|list| !list.is_empty()))
@@ -94,10 +95,7 @@ impl Settings {
     }
 
     fn with_values(mut self, keys: &Keys) -> Result<Self, InputError> {
-        let tuning = ["pool_fraction", "expandable_segments"]
-            .into_iter()
-            .filter_map(|key| Some((key.into(), keys.get(key)?.clone())));
-        self.tuning = from_keys(&tuning.collect())?;
+        self.tuning = self.tuning.with(keys)?;
         for parameter in &self.description.clone().parameters {
             keys.get(&parameter.name).into_iter().try_for_each(|value| self.set(parameter, &Parameter::text(value)))?;
         }
@@ -205,7 +203,9 @@ impl Rules for Settings {
         let unset = self.parameters().iter().filter(|parameter| !self.values.contains_key(&parameter.name));
         let assumed = unset.filter_map(|parameter| {
             let value = Parameter::text(parameter.default.as_ref()?);
-            let larger = parameter.values().into_iter().filter(|other| *other != value).collect();
+            // A flag for what is not counted would be a condition of every verdict, and say nothing of this one.
+            let is_risk = self.description.rules.iter().any(|rule| rule.flag.as_ref() == Some(&parameter.name));
+            let larger = parameter.values().into_iter().filter(|other| !is_risk && *other != value).collect();
             Some(Assumed { key: parameter.name.clone().into(), value, larger })
         });
         assumed.collect()
@@ -259,6 +259,10 @@ impl Rules for Settings {
         let needs_nvshmem = ffts.iter().any(|fft| !fft.is_local() && fft.when.is_none())
             || arrays.iter().any(|array| array.is_symmetric() && array.when.is_none());
         options.needs_cuda != Some(true) && !needs_nvshmem
+    }
+
+    fn why_not_amd(&self) -> &'static str {
+        if self.description.options.needs_cuda == Some(true) { "is described for CUDA only" } else { "needs CUDA" }
     }
 
     fn place(&self, key: &str, _run: &Run) -> Place {

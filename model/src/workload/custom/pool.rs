@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Settings;
 use crate::{
     InputError,
+    plan::{Keys, from_keys},
     pool::{Framework, Pool},
     workload::Place,
 };
@@ -27,14 +28,28 @@ pub(super) struct Tuning {
     expandable_segments: Option<bool>,
 }
 
+impl Tuning {
+    pub const KEYS: [&str; 2] = ["pool_fraction", "expandable_segments"];
+
+    /// These settings with those of `keys` in their place.
+    pub fn with(self, keys: &Keys) -> Result<Self, InputError> {
+        let own = Self::KEYS.into_iter().filter_map(|key| Some((key.into(), keys.get(key)?.clone())));
+        let Self { pool_fraction, expandable_segments } = from_keys(&own.collect())?;
+        Ok(Self {
+            pool_fraction: pool_fraction.or(self.pool_fraction),
+            expandable_segments: expandable_segments.or(self.expandable_segments),
+        })
+    }
+}
+
 impl Settings {
     pub(super) fn pool(&self) -> Option<Pool> {
         let options = &self.description.options;
         let Some(Choice::Of(framework)) = options.pool else { return None };
         let usual = Pool::new(framework);
         Some(Pool {
-            fraction: self.tuning.pool_fraction.or(options.pool_fraction),
-            is_expandable: self.tuning.expandable_segments.or(options.expandable_segments) == Some(true),
+            fraction: self.tuning.pool_fraction,
+            is_expandable: self.tuning.expandable_segments == Some(true),
             caches_plans: usual.caches_plans && options.shared_work_area != Some(true),
             ..usual
         })

@@ -26,6 +26,8 @@ pub(super) struct Rule {
     pub condition: Formula,
     pub outcome: Outcome,
     pub id: String,
+    /// The name that is a risk's whole condition, if one is.
+    pub flag: Option<String>,
     message: String,
 }
 
@@ -73,7 +75,8 @@ impl WrittenRule {
         let id = self.id.unwrap_or_else(|| format!("rule_{index}"));
         limits::check_name(&id).map_err(|error| error.at_key(key("id")))?;
         let condition = reader.for_each_rank(key(name), &text, Type::Boolean, false)?;
-        Ok(Rule { condition, outcome, id, message: prose(self.message, key("message"))? })
+        let flag = Some(text.0.trim()).filter(|text| outcome == Outcome::Risk && !text.contains(' ')).map(String::from);
+        Ok(Rule { condition, outcome, id, flag, message: prose(self.message, key("message"))? })
     }
 }
 
