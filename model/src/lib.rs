@@ -35,6 +35,7 @@ pub mod demand;
 pub mod error;
 pub mod estimate;
 mod estimator;
+pub mod explain;
 mod factors;
 pub mod fft;
 pub mod figures;

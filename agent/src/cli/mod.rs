@@ -9,6 +9,7 @@ mod completions;
 mod devices;
 mod draft;
 mod estimate;
+mod explain;
 mod export;
 mod fft;
 mod fft_list;
@@ -47,6 +48,8 @@ enum Command {
     Estimate(estimate::Args),
     /// Find the fewest GPUs, the largest grid and what to change; write the input file and a job script
     Fit(fit::Args),
+    /// Say from a job's log whether it died for lack of memory, and what to do
+    Explain(explain::Args),
     /// Give the work area of one cuFFT plan, or of a list of them
     Fft(fft::Args),
     /// List the cards that can be planned for
@@ -114,6 +117,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
     match command {
         Command::Estimate(args) => return estimate::run(&args),
         Command::Fit(args) => fit::run(&args),
+        Command::Explain(args) => explain::run(&args),
         Command::Fft(args) => fft::run(&args),
         Command::Cards(args) => cards::run(&args),
         Command::Codes(args) => codes::list(&args),

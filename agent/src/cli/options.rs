@@ -103,6 +103,11 @@ impl PlanArgs {
         self.source.as_deref().unwrap_or(Path::new(""))
     }
 
+    /// Whether any plan is named, for a command that can do without.
+    pub fn is_given(&self) -> bool {
+        self.source.is_some() || self.workload.is_some()
+    }
+
     /// The plan as the options leave it, with links only to a page that somebody serves.
     pub fn load(&self) -> Result<Loaded> {
         let (loaded, changes) = self.open()?;

@@ -24,11 +24,15 @@ pub fn read(path: &Path, limit: Limit) -> Result<Vec<u8>> {
 /// The same, but a file above the limit is cut one byte past it, so that its reader can still say what it is.
 pub fn read_start(path: &Path, limit: Limit) -> Result<Vec<u8>, InputError> {
     let read = || {
-        let source: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
         let mut bytes = Vec::new();
-        source.take(limit.most + 1).read_to_end(&mut bytes).map(|_| bytes)
+        open(path)?.take(limit.most + 1).read_to_end(&mut bytes).map(|_| bytes)
     };
     read().map_err(|error| unreadable(path, &error))
+}
+
+/// Opens a user's file, or standard input for `-`.
+pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    Ok(if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
 }
 
 pub fn unreadable(path: &Path, error: &io::Error) -> InputError {

@@ -13,6 +13,7 @@ mod library_costs;
 mod nvshmem;
 mod pool;
 mod priced;
+mod requests;
 mod simulate;
 mod sized_events;
 mod sources;
@@ -29,6 +30,7 @@ use crate::{
 };
 use library_costs::LibraryCosts;
 use priced::Priced;
+pub(crate) use requests::{Request, requests};
 use sized_events::SHARED;
 use sources::Sources;
 use verdict::price;

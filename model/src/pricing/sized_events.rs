@@ -258,7 +258,7 @@ fn most_symmetric(events: &[SizedEvent]) -> Span {
     most
 }
 
-fn look_up(size: &Size, costs: &mut LibraryCosts) -> Result<Cost, FftPlan> {
+pub(super) fn look_up(size: &Size, costs: &mut LibraryCosts) -> Result<Cost, FftPlan> {
     let exact =
         |size: Bytes| Cost { known_size: KnownSize { span: size.into(), evidence: Evidence::Exact }, doubt: None };
     Ok(match size {

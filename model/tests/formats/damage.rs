@@ -61,9 +61,20 @@ fn plans() {
 }
 
 #[test]
+fn formulas() {
+    let samples = Vec::from_iter(include_str!("formulas.txt").lines());
+    try_damage(CASES / 5, &samples, readers::formula);
+}
+
+#[test]
 fn links() {
     try_damage(CASES, &Vec::from_iter(frozen("links.txt")[0].lines()), readers::link);
     try_cases(CASES, |rng| readers::altered_link(&choices(rng)));
+}
+
+#[test]
+fn logs() {
+    try_damage(CASES / 5, &files("../docs", ".log"), |text| readers::log(text.as_bytes()));
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! What must hold of each reader, whatever it is given. The seeded tests and the targets in fuzz/ both run these.
 
 use gridroom_model::{
-    Catalog, Estimate, Link, Overrides, Plan, ProfileFile, Readings, Verdict, estimate, input,
+    Catalog, Estimate, Link, Overrides, Plan, ProfileFile, Readings, Verdict, estimate,
+    explain::LogReader,
+    input,
     wire::{self, *},
     workload::Workload,
 };
@@ -16,6 +18,53 @@ pub fn file(text: &str) -> bool {
         let _ = input::rewrite(text.as_bytes(), &single);
     }
     priced(&plan, &Catalog::bundled(), None).is_some()
+}
+
+/// A job's log. Its first byte says how it is cut into pieces, which must make no difference.
+pub fn log(bytes: &[u8]) -> bool {
+    let read = |piece: usize| {
+        let mut reader = LogReader::default();
+        bytes.chunks(piece).for_each(|piece| reader.feed(piece));
+        reader.finish()
+    };
+    let whole = read(usize::MAX);
+    assert_eq!(whole, read(bytes.first().map_or(1, |&first| usize::from(first) + 1)));
+    let Ok(diagnosis) = whole else { return false };
+    let Some(found) = &diagnosis.finding else { return false };
+    assert!((1..=diagnosis.lines).contains(&found.line) && !found.text.contains(char::is_control));
+    assert!(!diagnosis.advice.is_empty());
+    if diagnosis.requested().is_some() {
+        let (plan, catalog) = (Plan::from_toml(ALL_FIGURES).unwrap(), Catalog::bundled());
+        diagnosis.against(&plan, &estimate(&plan, &catalog, None).unwrap(), &catalog, None);
+    }
+    true
+}
+
+/// One formula, in each place that a description has for one.
+pub fn formula(text: &str) -> bool {
+    let description = json!({
+        "workload": "custom",
+        "grid": [96, 100, 7],
+        "parameters": { "n": 3, "flag": false, "word": { "choices": ["a", "b"] } },
+        "let": { "mine": "share(nx, ranks, rank)", "it": text },
+    });
+    let places = [
+        ("array", json!([{ "size": text, "repeat": 3 }, { "count": "it" }])),
+        ("array", json!([{ "size": "1MiB", "when": text }])),
+        ("array", json!([{ "particles": text, "imbalance": text, "high": text }, { "halo": text, "pad_to": text }])),
+        ("fft", json!([{ "n": [text], "batch": text, "strided": true }])),
+        ("rule", json!([{ "refuse": text, "message": "no" }])),
+        ("process_grid", json!([text, 1])),
+    ];
+    let taken = places.map(|(key, value)| {
+        let Value::Object(mut keys) = description.clone() else { return false };
+        keys.insert(key.into(), value);
+        let Ok(plan) = Plan::from_keys(keys) else { return false };
+        assert_eq!(Plan::from_toml(&plan.to_toml()).as_ref(), Ok(&plan));
+        let on = |gpus| priced(&plan.with([("gpus", gpus)]).ok()?, &Catalog::bundled(), None);
+        ["1", "12"].map(on).iter().any(Option::is_some)
+    });
+    taken.contains(&true)
 }
 
 /// A link as it is pasted.

@@ -4,6 +4,7 @@ mod files;
 mod text;
 
 pub use files::KnownToFail;
+pub use text::outcome;
 
 use std::str::FromStr;
 

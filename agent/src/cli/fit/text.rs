@@ -106,7 +106,7 @@ pub fn render(answers: &Answers, loaded: &Loaded) -> Result<String, fmt::Error> 
 }
 
 /// The verdict and its figures, on one line.
-fn outcome(estimate: &Estimate) -> String {
+pub fn outcome(estimate: &Estimate) -> String {
     let Estimate { verdict, total, capacity, reason, .. } = estimate;
     let reason = reason.as_deref().map(|reason| format!(" {}", printable(reason))).unwrap_or_default();
     if *verdict == Verdict::Unsupported {

@@ -1,0 +1,68 @@
+//! `gridroom explain`, on the examples of its manual page.
+
+#![allow(clippy::unwrap_used)]
+
+#[path = "../../model/tests/formats/shape.rs"]
+mod shape;
+
+use std::{fs::File, process::Command};
+
+use serde_json::{Value, json};
+
+const WITH_PLAN: &str = "docs/x3d2-died.log examples/x3d2-taylor-green.x3d --grid 1024^3 --gpus 2 --card h100-80gb";
+
+/// The status, the output and the errors. Standard input is the example's log.
+fn explain(arguments: &str) -> (Option<i32>, String, String) {
+    let root = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gridroom"));
+    command.env_clear().current_dir(root).arg("explain").args(arguments.split(' '));
+    let output = command.stdin(File::open(format!("{root}/docs/x3d2-died.log")).unwrap()).output().unwrap();
+    (output.status.code(), String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+}
+
+fn report(arguments: &str) -> Value {
+    serde_json::from_str(&explain(&format!("{arguments} --json")).1).unwrap()
+}
+
+#[test]
+fn the_manual_shows_what_is_printed() {
+    let (status, text, _) = explain(WITH_PLAN);
+    let manual = include_str!("../../docs/explain.md");
+    assert_eq!(status, Some(0));
+    assert!(manual.contains(WITH_PLAN));
+    let shown = manual.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    for line in shown.lines() {
+        assert!(text.contains(line.trim_end_matches("...")), "{line} is not in {text}");
+    }
+}
+
+#[test]
+fn json_has_the_cause_alone_or_with_the_plan_and_keeps_its_keys() {
+    let keys = ["cause", "source", "line", "rank", "fewest_gpus"];
+    let (alone, planned) = (report("-"), report(WITH_PLAN));
+    assert_eq!(json!(keys.map(|key| &alone[key])), json!(["gpu-memory", "CUDA Fortran", 5, 1, null]));
+    assert_eq!((&planned["requested"], &planned["buffers"][0]["bytes"]), (&alone["requested"], &alone["requested"]));
+    assert_eq!(planned["estimate"]["verdict"], "does-not-fit");
+    assert!(planned["fewest_gpus"].as_u64() > Some(2));
+    assert!(shape::has_shape(&planned, &serde_json::from_str(include_str!("frozen/explain-1.json")).unwrap()));
+
+    let quiet = report("LICENSE-MIT");
+    assert_eq!(
+        json!(["cause", "source", "requested", "line"].map(|key| quiet.get(key).unwrap())),
+        json!(["not-memory", null, null, null])
+    );
+}
+
+#[test]
+fn bad_usage_and_unreadable_files_are_bad_input() {
+    for (arguments, words) in [
+        ("no.log", "cannot read no.log"),
+        ("docs", "cannot read docs"),
+        ("- -", "both"),
+        ("- --gpus 4", "FILE|LINK"),
+        ("- LICENSE-MIT", "LICENSE-MIT"),
+    ] {
+        let (status, _, error) = explain(arguments);
+        assert!(status == Some(3) && error.contains(words), "{arguments}: {error}");
+    }
+}
