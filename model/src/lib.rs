@@ -42,6 +42,7 @@ pub mod figures;
 mod formula;
 pub mod grid;
 pub mod input;
+pub mod learn;
 pub mod limits;
 pub mod link;
 pub mod loaded;

@@ -50,6 +50,20 @@ pub const LINK_BYTES: Limit = limit("the link's unpacked size in bytes", 1 << 20
 pub const LINK_CHARACTERS: Limit = limit("the link's length", 1 << 16);
 /// A profile file.
 pub const PROFILE_BYTES: Limit = limit("the profile's size in bytes", 1 << 20);
+/// A recording.
+pub const RECORDING_BYTES: Limit = limit("the recording's size in bytes", 1 << 26);
+/// Those that are learned from together.
+pub const RECORDINGS: Limit = limit("the number of recordings", 1 << 6);
+/// Parameters in a recording's header.
+pub const RECORDED_PARAMETERS: Limit = limit("the number of parameters", 1 << 4);
+/// An allocation, a work area or a reading in a recording.
+pub const RECORDED_SIZE: Limit = limit("a size in bytes", 1 << 48);
+/// One rank's allocations and plans, without those that only repeat.
+pub const RECORDED_STEPS: Limit = limit("the number of one rank's different allocations", 1 << 14);
+/// The same in all the ranks that are learned from, with the gaps where they differ.
+pub const LINED_UP_STEPS: Limit = limit("the number of allocations to line up", 1 << 22);
+/// The pairs of allocations that are compared to line them up.
+pub const COMPARED_STEPS: Limit = limit("the number of allocations to compare", 1 << 29);
 /// One axis of a grid or a transform.
 pub const AXIS_LENGTH: Limit = limit("an axis length", 1 << 36);
 /// A whole grid, or a transform with its batch.

@@ -12,9 +12,10 @@
 use std::sync::Arc;
 
 use crate::{
-    Catalog, Estimate, InputError, Link, Overrides, Plan, input, limits,
+    Catalog, Estimate, InputError, Link, Overrides, Plan, input, learn, limits,
     link::Opened,
     plan::{Keys, form::Kind},
+    recording::Recording,
     search::Search,
     workload::Workload,
 };
@@ -78,7 +79,7 @@ impl Loaded {
         }
     }
 
-    /// Reads a link, or the contents of the file called `name`.
+    /// Reads a link, or the contents of the file called `name`. A recording is read as its description.
     ///
     /// # Errors
     /// Names the file, the line and the cause.
@@ -89,6 +90,10 @@ impl Loaded {
             let Opened { plan, overrides, correction, file_warnings } = Link::parse(&text)?.open(&catalog)?;
             let loaded = Self { overrides, warnings: Vec::from_iter(correction), ..Self::new(plan, catalog) };
             return Ok(loaded.with_senders_warnings(file_warnings));
+        }
+        if Recording::is_meant(&text) {
+            let description = Recording::read(&text).and_then(|recording| learn::describe(&recording));
+            return Self::read(name, description.map_err(|error| error.in_file(name))?.as_bytes(), catalog);
         }
         let input = input::read(&text).map_err(|error| error.in_file(name))?;
         let file = File { name: name.into(), bytes: bytes.into(), is_plan: input::is_plan(&text) };

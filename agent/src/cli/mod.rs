@@ -14,6 +14,7 @@ mod export;
 mod fft;
 mod fft_list;
 mod fit;
+mod learn;
 mod local_page;
 mod options;
 mod output;
@@ -58,6 +59,8 @@ enum Command {
     Codes(codes::Args),
     /// Print a plan for one of them, to start from
     New(codes::NewArgs),
+    /// Learn a program's memory as formulas, from recordings of several sizes
+    Learn(learn::Args),
     /// List this node's GPUs, their links and their users, and test them on request
     Devices(devices::Args),
     /// Measure this node's card and libraries, and write or upload a profile
@@ -122,6 +125,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Cards(args) => cards::run(&args),
         Command::Codes(args) => codes::list(&args),
         Command::New(args) => codes::new(&args),
+        Command::Learn(args) => learn::run(&args),
         Command::Devices(args) => devices::run(&args),
         Command::Calibrate(args) => calibrate::run(args),
         Command::Validate(args) => validate::run(&args),

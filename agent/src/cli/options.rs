@@ -129,7 +129,7 @@ impl PlanArgs {
             (Some(name), _) => Loaded::of_workload(name, catalog),
             (None, Some(short)) => Loaded::read(&source, uplink::follow(short)?.as_bytes(), catalog),
             (None, None) if Link::is_meant(&source) => Loaded::read(&source, source.as_bytes(), catalog),
-            (None, None) => Loaded::read(&source, &read_start(self.source(), limits::INPUT_BYTES)?, catalog),
+            (None, None) => Loaded::read(&source, &read_start(self.source(), limits::RECORDING_BYTES)?, catalog),
         }?;
         if !self.no_link {
             loaded.page = self.public_url.clone().or_else(|| local_page::find(&folders::state()?));

@@ -1,0 +1,155 @@
+//! Sorts the arrays into families that have one formula each.
+
+use std::collections::BTreeMap;
+
+use super::{
+    exact::{Fit, Rows, Solver},
+    expression::{
+        Expression::{self, Call, Level, Number, Rank, Ranks},
+        Function, Point,
+    },
+    roles::Role,
+    timeline::Timeline,
+    vocabulary::Vocabulary,
+};
+use crate::{Grid, recording::format::TakeKind};
+
+/// The different sizes that a formula is sought for, largest first. The others are bounded together.
+const MOST_SEARCHES: usize = 400;
+
+pub(super) struct Family {
+    pub fit: Fit,
+    pub kind: Option<TakeKind>,
+    /// Its size in each run.
+    pub values: Vec<i64>,
+    /// If it is a coarser level of a multigrid, the family of the first one and how far below that it is.
+    pub level_of: Option<(usize, i64)>,
+    /// The sizes of the level below it, if it may have one.
+    coarser: Option<Vec<i64>>,
+}
+
+pub(super) struct Sizes {
+    pub families: Vec<Family>,
+    /// Each slot's family, if it is an array that has one.
+    pub of_slot: Vec<Option<usize>>,
+}
+
+impl Sizes {
+    pub fn find(timeline: &Timeline, roles: &[Role], solver: &mut Solver) -> Self {
+        let vocabulary = solver.vocabulary;
+        let mut columns = BTreeMap::<_, Vec<_>>::new();
+        for slot in (0..roles.len()).filter(|&slot| roles[slot].is_array) {
+            let mut most = vec![None; vocabulary.runs.len()];
+            let mut kind = None;
+            for (sample, seen) in timeline.samples.iter().zip(&timeline.slots[slot]) {
+                let Some(buffer) = seen.and_then(|seen| seen.buffer()) else { continue };
+                most[sample.run] = most[sample.run].max(Some(buffer.bytes.get() as i64));
+                kind = buffer.kind.filter(|kind| matches!(kind, TakeKind::Managed | TakeKind::Async));
+            }
+            columns.entry((Rows::new(most), kind)).or_default().push(slot);
+        }
+        let mut columns = Vec::from_iter(columns);
+        // Those that were seen most teach the splits and families that the others are then tried on.
+        columns.sort_by_cached_key(|((rows, _), _)| {
+            std::cmp::Reverse(rows.values.iter().map(|&value| i128::from(value)).sum::<i128>())
+        });
+        let mut sizes = Self { families: Vec::new(), of_slot: vec![None; roles.len()] };
+        let mut searches = 0..MOST_SEARCHES;
+        for is_first_pass in [true, false] {
+            for ((rows, kind), slots) in &columns {
+                if sizes.of_slot[slots[0]].is_some() {
+                    continue;
+                }
+                let family = sizes.known(rows, *kind, vocabulary).or_else(|| {
+                    let may_search = is_first_pass && (rows.runs.len() < 3 || searches.next().is_some());
+                    let fit = may_search.then(|| solver.solve(rows)).flatten()?;
+                    Some(sizes.add(fit, *kind, None, vocabulary))
+                });
+                slots.iter().for_each(|&slot| sizes.of_slot[slot] = family);
+            }
+        }
+        for (index, family) in sizes.families.iter_mut().enumerate() {
+            let slots = timeline.slots.iter().zip(&sizes.of_slot).filter(|(_, own)| **own == Some(index));
+            let seen = slots.flat_map(|(slot, _)| timeline.samples.iter().zip(slot));
+            let seen = seen.filter_map(|(sample, seen)| Some((&sample.point, (*seen)?.buffer()?.bytes.get() as i64)));
+            if family.level_of.is_none() {
+                family.fit.expression = for_each_rank(&family.fit.expression, seen);
+            }
+        }
+        sizes
+    }
+
+    fn known(&mut self, rows: &Rows, kind: Option<TakeKind>, vocabulary: &Vocabulary) -> Option<usize> {
+        let alike = || self.families.iter().enumerate().filter(|(_, family)| family.kind == kind);
+        if let Some((index, _)) = alike().find(|(_, family)| rows.agree_with(&family.values)) {
+            return Some(index);
+        }
+        let (index, finer) =
+            alike().find(|(_, family)| family.coarser.as_ref().is_some_and(|values| rows.agree_with(values)))?;
+        let (first, depth) = finer.level_of.unwrap_or((index, 0));
+        let fit = Fit { expression: coarser(&finer.fit.expression, &Number(1)), ..finer.fit };
+        Some(self.add(fit, kind, Some((first, depth + 1)), vocabulary))
+    }
+
+    fn add(
+        &mut self,
+        fit: Fit,
+        kind: Option<TakeKind>,
+        level_of: Option<(usize, i64)>,
+        vocabulary: &Vocabulary,
+    ) -> usize {
+        let values = |expression| vocabulary.term(expression, 0).values;
+        let next = Some(coarser(&fit.expression, &Number(1))).filter(|next| *next != fit.expression);
+        self.families.push(Family {
+            values: values(fit.expression.clone()),
+            coarser: next.map(values),
+            fit,
+            kind,
+            level_of,
+        });
+        self.families.len() - 1
+    }
+}
+
+/// With each halved length halved `more` times again.
+fn coarser(expression: &Expression, more: &Expression) -> Expression {
+    expression.replaced(&|part| match part {
+        Call(function @ (Function::Halve | Function::HalveUp), of) => {
+            Some(of[0].clone().with(*function, more.clone() + of[1].clone()))
+        }
+        _ => None,
+    })
+}
+
+/// The formula of all the levels from this one down.
+pub(super) fn at_each_level(expression: &Expression) -> Expression {
+    coarser(expression, &Level)
+}
+
+/// Each rank's own share of a slab in place of the largest, where that gives what every rank was `seen` to have.
+pub(super) fn for_each_rank<'a>(
+    largest: &Expression,
+    seen: impl Iterator<Item = (&'a Point, i64)> + Clone,
+) -> Expression {
+    let shared = |index: Expression| {
+        largest.replaced(&|part| match part {
+            Call(Function::CeilDiv, of) if of[1] == Ranks => {
+                Some(Function::Share.of([of[0].clone(), Ranks, index.clone()]))
+            }
+            _ => None,
+        })
+    };
+    let candidates = [largest.clone(), shared(Rank), shared((Ranks + -1).with(Function::Subtract, Rank))];
+    let is_right = |candidate: &Expression| seen.clone().all(|(point, value)| candidate.at(point) == value);
+    candidates.into_iter().find(is_right).unwrap_or_else(|| largest.clone())
+}
+
+/// The power of the grid's side with which a size grows, at `point`.
+pub(super) fn dimensions(expression: &Expression, point: &Point) -> usize {
+    let at = |factor: u64| {
+        let grid = Grid::new(&Vec::from_iter(point.grid.iter().map(|length| length * factor))).unwrap_or(point.grid);
+        expression.at(&Point { grid, ..point.clone() }).max(1)
+    };
+    // Each dimension makes it four times larger.
+    ((at(32).saturating_mul(2) / at(8)).max(1).ilog2() / 2) as usize
+}

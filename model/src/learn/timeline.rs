@@ -1,0 +1,243 @@
+//! Lines up the steps of several traces, so that one slot holds the same allocation of each.
+
+use std::collections::BTreeMap;
+
+use super::expression::Point;
+use crate::{
+    InputError,
+    fft::FftType,
+    limits,
+    recording::{Buffer, Site, Step, Trace, Transform, What, format::TakeKind},
+};
+
+/// Pairs of steps to compare for one trace, where its length leaves a choice.
+const USUAL_PAIRS: usize = 1 << 21;
+/// The unit of a size's logarithm is this part of a doubling.
+const OCTAVE: i32 = 16;
+
+/// One rank of one run.
+pub(super) struct Sample<'a> {
+    pub run: usize,
+    pub point: Point,
+    pub trace: &'a Trace,
+}
+
+pub(super) struct Timeline<'a> {
+    pub samples: Vec<Sample<'a>>,
+    /// For each slot, in order, what each sample has there.
+    pub slots: Vec<Vec<Option<Seen<'a>>>>,
+    /// For each sample, the slot of each step.
+    pub places: Vec<Vec<usize>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Seen<'a> {
+    step: &'a Step,
+    /// The first slot that it does not live to see.
+    pub until: usize,
+}
+
+impl<'a> Seen<'a> {
+    pub fn buffer(self) -> Option<&'a Buffer> {
+        self.step.buffer()
+    }
+
+    pub fn plan(self) -> Option<&'a Transform> {
+        self.step.plan()
+    }
+}
+
+/// What a step is recognised by.
+#[derive(Clone, Copy)]
+struct Mark {
+    kind: Kind,
+    site: Option<Site>,
+    /// The logarithms of its bytes and of its rank's points.
+    size: i32,
+    points: i32,
+    /// For a buffer, its lifetime and what it is like. For a plan, the axes that have each of its lengths.
+    traits: [u8; 3],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Buffer(Option<TakeKind>),
+    Plan(FftType, usize),
+}
+
+impl<'a> Timeline<'a> {
+    /// Samples that are alike should be next to each other.
+    pub fn new(samples: Vec<Sample<'a>>) -> Result<Self, InputError> {
+        // Each slot's name, which it keeps as others come before it, and its latest mark.
+        let mut merged: Vec<(usize, Mark)> = Vec::new();
+        let (mut names, mut effort) = (Vec::<Vec<usize>>::new(), 0);
+        for sample in &samples {
+            let marks = marks(sample);
+            let order = plans_by_size(&sample.trace.steps, &marks);
+            let marks: Vec<_> = order.iter().map(|&step| marks[step]).collect();
+            let known: Vec<_> = merged.iter().map(|(_, mark)| *mark).collect();
+            let (mut own, mut next) = (vec![0; marks.len()], Vec::with_capacity(merged.len()));
+            let mut unused = merged.len()..;
+            for pair in align(&known, &marks, &mut effort)? {
+                let name = pair.0.map(|slot| merged[slot].0).or_else(|| unused.next()).unwrap_or_default();
+                next.extend(pair.1.map(|step| marks[step]).or(pair.0.map(|slot| known[slot])).map(|mark| (name, mark)));
+                pair.1.into_iter().for_each(|step| own[order[step]] = name);
+            }
+            merged = next;
+            names.push(own);
+        }
+        limits::LINED_UP_STEPS.check((merged.len() * samples.len()) as u64)?;
+        let mut place_of = vec![0; merged.len()];
+        merged.iter().enumerate().for_each(|(place, (name, _))| place_of[*name] = place);
+        let places: Vec<Vec<_>> = names.iter().map(|own| own.iter().map(|&name| place_of[name]).collect()).collect();
+        Ok(Self { slots: fill_slots(&samples, &places, merged.len()), samples, places })
+    }
+}
+
+fn fill_slots<'a>(samples: &[Sample<'a>], places: &[Vec<usize>], length: usize) -> Vec<Vec<Option<Seen<'a>>>> {
+    let mut slots = vec![vec![None; samples.len()]; length];
+    // A trace tells only that a step ended between two of its own. The other traces narrow that.
+    let mut last_seen = vec![vec![0; samples.len()]; length];
+    for (index, (sample, places)) in samples.iter().zip(places).enumerate() {
+        let mut in_order = places.clone();
+        in_order.sort_unstable();
+        for (step, &place) in sample.trace.steps.iter().zip(places) {
+            let until = step.until.unwrap_or(places.len());
+            last_seen[place][index] = in_order[until - 1].max(place);
+            let until = in_order.get(until).map_or(length, |&next| next.max(place + 1));
+            slots[place][index] = Some(Seen { step, until });
+        }
+    }
+    for (slot, last_seen) in slots.iter_mut().zip(last_seen) {
+        let ends: Vec<_> = slot.iter().flatten().map(|seen| seen.until).collect();
+        let is_told = |seen: &&Seen| seen.step.until.is_some();
+        let last_told = slot.iter().flatten().filter(is_told).map(|seen| seen.until).max();
+        for (seen, last) in slot.iter_mut().zip(last_seen).filter_map(|(seen, last)| Some((seen.as_mut()?, last))) {
+            let own = ends.iter().copied().filter(|&end| end > last).min().unwrap_or(seen.until);
+            let is_untold = seen.plan().is_some_and(|plan| !plan.is_followed) && seen.step.until.is_none();
+            seen.until = last_told.filter(|_| is_untold).unwrap_or(own);
+        }
+    }
+    slots
+}
+
+fn logarithm(number: u64) -> i32 {
+    let whole = number.max(1).ilog2();
+    whole as i32 * OCTAVE + ((u128::from(number.max(1)) * OCTAVE as u128) >> whole) as i32 - OCTAVE
+}
+
+fn marks(Sample { point, trace, .. }: &Sample) -> Vec<Mark> {
+    let points = logarithm(point.grid.points() / u64::from(point.ranks));
+    let mut last_of_size = BTreeMap::new();
+    let mark = |(index, step): (usize, &Step)| match &step.what {
+        What::Buffer(Buffer { bytes, site, kind, serves }) => {
+            let lifetime = step.until.map_or(0, |until| (until - index).min(3) as u8);
+            let since_equal = last_of_size.insert(*bytes, index).map_or(0, |last| (index - last).min(4) as u8);
+            let traits = [lifetime, since_equal, serves.is_empty().into()];
+            Mark { kind: Kind::Buffer(*kind), site: *site, size: logarithm(bytes.get()), points, traits }
+        }
+        What::Plan(Transform { shape, .. }) => {
+            let mut traits = [0; 3];
+            for (axes, length) in traits.iter_mut().zip(shape.n()) {
+                *axes = point.grid.iter().fold(0, |axes, own| axes * 2 + u8::from(own == length));
+            }
+            let kind = Kind::Plan(shape.kind(), shape.n().len());
+            Mark { kind, site: None, size: logarithm(shape.points()), points, traits }
+        }
+    };
+    trace.steps.iter().enumerate().map(mark).collect()
+}
+
+/// The steps in order, but for plans that are made together: some libraries order those by the process grid.
+fn plans_by_size(steps: &[Step], marks: &[Mark]) -> Vec<usize> {
+    let mut order: Vec<_> = (0..steps.len()).collect();
+    let are_alike = |&a: &usize, &b: &usize| steps[a].plan().is_some() && marks[a].kind == marks[b].kind;
+    for together in order.chunk_by_mut(are_alike) {
+        together.sort_by_key(|&step| marks[step].size + 3 * OCTAVE > marks[step].points);
+    }
+    order
+}
+
+/// How likely two steps are to be the same one. They are not, unless it is above zero.
+fn likeness(a: &Mark, b: &Mark) -> i32 {
+    if a.kind != b.kind {
+        return 0;
+    }
+    // A size stays, or grows as a face or as the volume does.
+    let (growth, volume) = (b.size - a.size, b.points - a.points);
+    let outside = (volume.min(0) - growth).max(growth - volume.max(0)).max(0);
+    let off = growth.abs().min((growth - volume).abs()).min((growth - volume * 2 / 3).abs() + OCTAVE / 4);
+    let penalty = outside + off;
+    let pairs = a.traits.iter().zip(b.traits);
+    if matches!(a.kind, Kind::Plan(..)) {
+        let agree = pairs.into_iter().all(|(&a, b)| a & b != 0 || a == b);
+        return (if agree { 16 } else { 6 } * OCTAVE - penalty).max(OCTAVE);
+    }
+    let traits = pairs.filter(|(a, b)| *a == b).count() as i32 * OCTAVE / 2;
+    match (a.site, b.site) {
+        (Some(a), Some(b)) if a == b => (12 * OCTAVE - penalty).max(4 * OCTAVE) + traits,
+        (Some(_), Some(_)) => OCTAVE / 2 + traits / 2 - penalty,
+        _ => 6 * OCTAVE + traits - penalty,
+    }
+}
+
+/// A slot, a step or both.
+type Pair = (Option<usize>, Option<usize>);
+
+#[derive(Clone, Copy)]
+enum Move {
+    Both,
+    Slot,
+    Step,
+}
+
+/// All slots and steps in order, paired so that their likeness is greatest.
+fn align(slots: &[Mark], steps: &[Mark], effort: &mut u64) -> Result<Vec<Pair>, InputError> {
+    let is_same = |(a, b): (&Mark, &Mark)| a.kind == b.kind && a.site == b.site && (a.site.is_some() || a.is_plan());
+    if slots.len() == steps.len() && slots.iter().zip(steps).all(is_same) && !slots.iter().all(Mark::is_plan) {
+        return Ok((0..steps.len()).map(|index| (Some(index), Some(index))).collect());
+    }
+    // Only a band about the diagonal is searched.
+    let slack = (USUAL_PAIRS / (2 * slots.len() + 1)).max(32);
+    let (behind, ahead) = (slots.len().saturating_sub(steps.len()), steps.len().saturating_sub(slots.len()));
+    let band = |slot: usize| slot.saturating_sub(behind + slack)..(slot + ahead + slack).min(steps.len());
+    let pairs = (0..slots.len()).map(|slot| band(slot).len() as u64).sum::<u64>();
+    *effort += pairs;
+    limits::COMPARED_STEPS.check(*effort).map_err(|error| error.adding("record shorter runs of one program"))?;
+
+    // `best[n]` is the score of the slots so far with the first n steps.
+    let (mut best, mut moves) = (vec![0; steps.len() + 1], Vec::with_capacity(slots.len()));
+    for (index, slot) in slots.iter().enumerate() {
+        let mut diagonal = best[band(index).start.min(steps.len())];
+        let row = band(index).map(|step| {
+            let (above, left, likeness) = (best[step + 1], best[step], likeness(slot, &steps[step]));
+            let (score, way) = match () {
+                _ if likeness > 0 && diagonal + likeness > above.max(left) => (diagonal + likeness, Move::Both),
+                _ if left >= above => (left, Move::Step),
+                _ => (above, Move::Slot),
+            };
+            (diagonal, best[step + 1]) = (above, score);
+            way
+        });
+        moves.push(row.collect::<Vec<_>>());
+    }
+    let (mut slot, mut step, mut pairs) = (slots.len(), steps.len(), Vec::new());
+    while slot > 0 || step > 0 {
+        let way = match slot.checked_sub(1).map(band) {
+            Some(band) if step <= band.start => Move::Slot,
+            Some(band) if step <= band.end => moves[slot - 1][step - 1 - band.start],
+            _ => Move::Step,
+        };
+        let (has_slot, has_step) = (!matches!(way, Move::Step), !matches!(way, Move::Slot));
+        (slot, step) = (slot - usize::from(has_slot), step - usize::from(has_step));
+        pairs.push((has_slot.then_some(slot), has_step.then_some(step)));
+    }
+    pairs.reverse();
+    Ok(pairs)
+}
+
+impl Mark {
+    fn is_plan(&self) -> bool {
+        matches!(self.kind, Kind::Plan(..))
+    }
+}
