@@ -27,7 +27,8 @@ fuzz:
 .PHONY: check-aarch64
 check-aarch64:
 	@scripts/need aarch64-linux-gnu-gcc crossbuild-essential-arm64
-	GRIDROOM_WASM_TOOLCHAIN= cargo check --locked --package gridroom --target aarch64-unknown-linux-gnu $(ARGS)
+	GRIDROOM_WASM_TOOLCHAIN= CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+		cargo check --locked --package gridroom --target aarch64-unknown-linux-gnu $(ARGS)
 
 # Runs every test. No GPU is needed.
 test: browser

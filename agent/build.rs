@@ -1,4 +1,4 @@
-//! Builds the page into `OUT_DIR/site` and lists its files for `src/page.rs`.
+//! Builds the recorder's library. Builds the page into `OUT_DIR/site` and lists its files for `src/page.rs`.
 //!
 //! A packaged crate brings the page ready-made in `prebuilt/`. Without that and without a wasm32
 //! target the list is empty, and everything else still builds.
@@ -23,6 +23,7 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-env-changed={TOOLCHAIN}");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let agent = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
+    build_recorder(&agent.join("recorder"), &out.join("recorder.so"))?;
     let site = if agent.join("Cargo.toml.orig").exists() {
         Some(agent.join("prebuilt")).filter(|site| site.exists())
     } else if has_target()? {
@@ -43,6 +44,29 @@ fn main() -> Result<()> {
         write!(list, r#"compressed: [("br", include_bytes!({brotli:?})), ("gzip", include_bytes!({gzip:?}))] }},"#)?;
     }
     Ok(fs::write(out.join("assets.rs"), list + "]")?)
+}
+
+/// `source` is a link to recorder/src, which a packaged crate holds as a copy. Where it cannot run, `library` is empty.
+fn build_recorder(source: &Path, library: &Path) -> Result<()> {
+    println!("cargo::rerun-if-changed={}", source.display());
+    let target = env::var("TARGET")?;
+    if !["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"].contains(&target.as_str()) {
+        return Ok(fs::write(library, [])?);
+    }
+    let mut rustc = Command::new(env::var("RUSTC")?);
+    rustc.args(["--edition=2024", "--crate-type=cdylib", "--crate-name=gridroom_recorder", "--target", &target]);
+    // With libgcc_s linked, a program would get the system's copy in place of its own.
+    rustc.args(["-Cpanic=abort", "-Cstrip=symbols", "-lstatic:-bundle=gcc_eh", "-Clink-arg=-Wl,-z,defs"]);
+    if env::var("PROFILE")? == "release" {
+        rustc.args(["-Copt-level=s", "-Clto", "-Ccodegen-units=1"]);
+    } else {
+        rustc.arg("-Cdebug-assertions=off");
+    }
+    rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    if !rustc.arg("-o").arg(library).arg("lib.rs").current_dir(source).status()?.success() {
+        return Err("the recorder did not compile".into());
+    }
+    Ok(())
 }
 
 /// Writes `file` to `stem.br` and `stem.gz`. Browsers take Brotli only over TLS or on loopback.

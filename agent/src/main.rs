@@ -11,6 +11,8 @@ mod node;
 mod page;
 mod probe;
 mod rate;
+#[cfg(target_os = "linux")]
+mod record;
 mod uplink;
 
 fn main() -> std::process::ExitCode {

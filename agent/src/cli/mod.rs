@@ -19,6 +19,8 @@ mod local_page;
 mod options;
 mod output;
 mod read;
+#[cfg(target_os = "linux")]
+mod record;
 mod serve;
 mod service;
 mod tiers;
@@ -61,6 +63,13 @@ enum Command {
     New(codes::NewArgs),
     /// Learn a program's memory as formulas, from recordings of several sizes
     Learn(learn::Args),
+    /// Run any CUDA program, and record what it allocates
+    #[cfg(target_os = "linux")]
+    Record(record::Args),
+    /// The child process that denies a run its writes
+    #[cfg(target_os = "linux")]
+    #[command(hide = true)]
+    Confine(crate::record::confine::Args),
     /// List this node's GPUs, their links and their users, and test them on request
     Devices(devices::Args),
     /// Measure this node's card and libraries, and write or upload a profile
@@ -126,6 +135,10 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Codes(args) => codes::list(&args),
         Command::New(args) => codes::new(&args),
         Command::Learn(args) => learn::run(&args),
+        #[cfg(target_os = "linux")]
+        Command::Record(args) => std::process::exit(record::run(&args)?),
+        #[cfg(target_os = "linux")]
+        Command::Confine(args) => crate::record::confine::enter(&args),
         Command::Devices(args) => devices::run(&args),
         Command::Calibrate(args) => calibrate::run(args),
         Command::Validate(args) => validate::run(&args),

@@ -1,0 +1,55 @@
+//! What the process really holds: NVML's figure, and its peak of host memory.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    time::{Duration, Instant},
+};
+
+use crate::foreign::nvidia::{Device, NvmlDevice};
+
+/// Readings may take this long, and a hundredth of the run beyond it.
+const ALLOWANCE: Duration = Duration::from_millis(250);
+
+pub struct Meter {
+    /// The devices that the process has used.
+    pub devices: BTreeMap<Device, Option<NvmlDevice>>,
+    started: Instant,
+    spent: Duration,
+    most_live: u64,
+}
+
+impl Meter {
+    pub fn new() -> Self {
+        Self { devices: BTreeMap::new(), started: Instant::now(), spent: Duration::ZERO, most_live: 0 }
+    }
+
+    /// NVML's figure, while `live` bytes are allocated. Once the time for readings is spent, only at a new peak.
+    pub fn read(&mut self, live: u64) -> Option<u64> {
+        let is_peak = live > self.most_live.saturating_add(self.most_live / 256);
+        if self.devices.is_empty() || (!is_peak && self.spent > ALLOWANCE + self.started.elapsed() / 100) {
+            return None;
+        }
+        let asked = Instant::now();
+        let used = self.devices.values().map(|device| own(&device.as_ref()?.processes()?)).sum();
+        self.spent += asked.elapsed();
+        self.most_live = self.most_live.max(live);
+        used
+    }
+}
+
+fn own(processes: &[(u32, u64)]) -> Option<u64> {
+    let bytes = match processes {
+        // In a container NVML gives the host's process ids. This process has a context, so a lone one is it.
+        [(_, bytes)] => *bytes,
+        _ => processes.iter().find(|(pid, _)| *pid == std::process::id())?.1,
+    };
+    // Either value means that NVML will not say.
+    (bytes != 0 && bytes != u64::MAX).then_some(bytes)
+}
+
+pub fn host_peak() -> Option<u64> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"))?;
+    Some(kib.parse::<u64>().ok()? << 10)
+}
