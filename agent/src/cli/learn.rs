@@ -13,10 +13,11 @@ use super::{
 };
 
 #[derive(clap::Args)]
-#[command(after_help = "Example: gridroom learn runs/*.jsonl --out code.toml")]
+#[command(after_help = "Examples:\n  gridroom learn runs/*.jsonl --out code.toml\n  \
+                        gridroom learn --out code.toml -- mpirun -n {gpus} ./solver {nx} {ny} {nz}")]
 pub struct Args {
     /// Files that `gridroom record` wrote, of several grids and numbers of ranks
-    #[arg(value_name = "RECORDING", required = true)]
+    #[arg(value_name = "RECORDING")]
     recordings: Vec<PathBuf>,
     /// Where to write the description; - prints it
     #[arg(long, value_name = "FILE", default_value = "-")]
@@ -24,6 +25,9 @@ pub struct Args {
     /// Replace a file that gridroom did not write, or that has been edited
     #[arg(long)]
     force: bool,
+    #[cfg(target_os = "linux")]
+    #[command(flatten)]
+    trials: super::trials::Args,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -32,6 +36,13 @@ pub fn run(args: &Args) -> Result<()> {
         Err(InputError::new(format!("--out would replace the recording {}", args.out.display())))?;
     }
     check_out(&args.out, args.force)?;
+    #[cfg(target_os = "linux")]
+    if !args.trials.command.is_empty() {
+        return learn_to(&args.out, &args.trials.record(&args.out)?);
+    }
+    if args.recordings.is_empty() {
+        Err(InputError::new("name some recordings, or give a command to record after `--`"))?;
+    }
     let read = |path: &PathBuf| {
         let name = path.display().to_string();
         let recording =

@@ -25,6 +25,8 @@ mod serve;
 mod service;
 mod tiers;
 mod token;
+#[cfg(target_os = "linux")]
+mod trials;
 mod upload;
 mod validate;
 

@@ -76,7 +76,10 @@ impl RunningArgs {
         {
             return Err(InputError::new(format!("--out would replace {}, which the run uses", out.display())).into());
         }
-        Draft::new(out, b"").map_err(|error| InputError::new(format!("cannot write {}: {error}", out.display())))?;
+        if out != "-" {
+            Draft::new(out, b"")
+                .map_err(|error| InputError::new(format!("cannot write {}: {error}", out.display())))?;
+        }
         let template =
             |path: &PathBuf| read(path, limits::INPUT_BYTES).map(|bytes| Template { path: path.clone(), bytes });
         let program = Program { words: command.to_vec(), template: self.input.as_ref().map(template).transpose()? };
@@ -117,6 +120,9 @@ pub fn save(path: &Path, text: &str) -> Result<()> {
 /// Gives the program's exit status.
 pub fn run(args: &Args) -> Result<i32> {
     args.gpus.map(|gpus| limits::GPUS.check_positive(gpus.into())).transpose()?;
+    if args.out == Path::new("-") {
+        Err(InputError::new("--out needs a file, since the program's own output passes through"))?;
+    }
     let scratch = args.dry.then(|| args.running.confinement(&args.command)).transpose()?;
     let recorder = args.running.recorder(&args.command, &args.out)?;
     let parameters = args.set.iter().map(|(name, text)| (name.clone(), value(text))).collect();

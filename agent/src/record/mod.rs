@@ -10,6 +10,7 @@ mod orders;
 mod preload;
 pub mod program;
 mod scratch;
+pub mod sizes;
 mod supervise;
 
 use std::{

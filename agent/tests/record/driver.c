@@ -10,14 +10,14 @@
 
 #ifdef CUFFT
 int cuMemAlloc_v2(uint64_t *address, uint64_t bytes), cuMemFree_v2(uint64_t address);
-static uint64_t work_areas[64];
+static uint64_t tables[64];
 static int plans;
 
 int cufftGetProperty(int part, int *value) { *value = part ? 0 : 12; return 0; }
 int cufftCreate(int *plan) { *plan = ++plans; return 0; }
 int cufftMakePlan3d(int plan, int nx, int ny, int nz, int type, uint64_t *work) {
-    *work = (uint64_t)16 * nx * ny * (nz / 2 + 1);
-    return cuMemAlloc_v2(&work_areas[plan], *work);
+    *work = 0;
+    return cuMemAlloc_v2(&tables[plan], 2304);
 }
 /* As in cuFFT, one exported function calls another. */
 int cufftPlan3d(int *plan, int nx, int ny, int nz, int type) {
@@ -30,7 +30,7 @@ int cufftXtMakePlanMany(int plan, int rank, int64_t *n, int64_t *from, int64_t f
     *work = 1000 * batch + arithmetic;
     return 0;
 }
-int cufftDestroy(int plan) { return work_areas[plan] ? cuMemFree_v2(work_areas[plan]) : 0; }
+int cufftDestroy(int plan) { return tables[plan] ? cuMemFree_v2(tables[plan]) : 0; }
 #else
 static _Atomic uint64_t used = 500 * MIB, serial, is_loaded;
 

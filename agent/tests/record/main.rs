@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod dry;
+mod learn;
 mod real;
 mod stand_in;
 

@@ -18,7 +18,7 @@ fn a_run_gives_its_allocations_plans_and_true_use_and_computes_what_it_did() {
     let header = json!({ "recording": 1, "grid": [30, 20, 10], "ranks": 1, "parameters": { "scalars": 2 },
         "card": "NVIDIA H200", "cufft": "12.0.0", "dry": false, "pool": "none", "program": "program" });
     assert_eq!(run.lines[0], header);
-    assert_eq!(run.all("take", "bytes"), [67_584, 67_584, 18_000, 57_600, 9600, 9600, 9600]);
+    assert_eq!(run.all("take", "bytes"), [67_584, 67_584, 18_000, 2304, 9600, 9600, 9600]);
     assert_eq!(run.all("free", "id"), [5, 6, 7]);
     assert_eq!(run.all("take", "in_fft").iter().position(|in_fft| *in_fft == true), Some(3));
     assert_eq!((run.all("fft", "n"), run.all("fft", "type")), (vec![json!([30, 20, 10])], vec![json!("D2Z")]));

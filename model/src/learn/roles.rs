@@ -59,8 +59,8 @@ pub(super) fn roles(timeline: &Timeline, pool: Option<Framework>) -> Vec<Role> {
                 hosts = plans.iter().copied().find(|&plan| !owns(plan)).into_iter().collect();
             }
             for host in hosts {
-roles[host].plans.insert(plan);
-}
+                roles[host].plans.insert(plan);
+            }
         }
     }
     roles
