@@ -18,6 +18,8 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const TARGET: &str = "wasm32-unknown-unknown";
 /// Names the prefix of a second toolchain, for where the main one cannot get the target.
 const TOOLCHAIN: &str = "GRIDROOM_WASM_TOOLCHAIN";
+/// Names the tool that takes the toolchain's own folder out of the recorder, as scripts/dist does for the binary.
+const PATCHELF: &str = "GRIDROOM_PATCHELF";
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-env-changed={TOOLCHAIN}");
@@ -65,6 +67,12 @@ fn build_recorder(source: &Path, library: &Path) -> Result<()> {
     rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
     if !rustc.arg("-o").arg(library).arg("lib.rs").current_dir(source).status()?.success() {
         return Err("the recorder did not compile".into());
+    }
+    println!("cargo::rerun-if-env-changed={PATCHELF}");
+    if let Some(patchelf) = env::var_os(PATCHELF)
+        && !Command::new(patchelf).arg("--remove-rpath").arg(library).status()?.success()
+    {
+        return Err("patchelf failed on the recorder".into());
     }
     Ok(())
 }

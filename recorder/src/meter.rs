@@ -17,11 +17,13 @@ pub struct Meter {
     started: Instant,
     spent: Duration,
     most_live: u64,
+    /// This process's id to NVML, once it is known.
+    pid: Option<u32>,
 }
 
 impl Meter {
     pub fn new() -> Self {
-        Self { devices: BTreeMap::new(), started: Instant::now(), spent: Duration::ZERO, most_live: 0 }
+        Self { devices: BTreeMap::new(), started: Instant::now(), spent: Duration::ZERO, most_live: 0, pid: None }
     }
 
     /// NVML's figure, while `live` bytes are allocated. Once the time for readings is spent, only at a new peak.
@@ -31,19 +33,20 @@ impl Meter {
             return None;
         }
         let asked = Instant::now();
-        let used = self.devices.values().map(|device| own(&device.as_ref()?.processes()?)).sum();
+        let used = self.devices.values().map(|device| own(&device.as_ref()?.processes()?, &mut self.pid, live)).sum();
         self.spent += asked.elapsed();
         self.most_live = self.most_live.max(live);
         used
     }
 }
 
-fn own(processes: &[(u32, u64)]) -> Option<u64> {
-    let bytes = match processes {
-        // In a container NVML gives the host's process ids. This process has a context, so a lone one is it.
-        [(_, bytes)] => *bytes,
-        _ => processes.iter().find(|(pid, _)| *pid == std::process::id())?.1,
-    };
+fn own(processes: &[(u32, u64)], pid: &mut Option<u32>, live: u64) -> Option<u64> {
+    *pid = pid.or(match processes {
+        // In a container NVML gives the host's ids. While this process holds memory, a lone one is it.
+        [(lone, _)] if live > 0 => Some(*lone),
+        _ => Some(std::process::id()).filter(|own| processes.iter().any(|(listed, _)| listed == own)),
+    });
+    let &(_, bytes) = processes.iter().find(|(listed, _)| Some(*listed) == *pid)?;
     // Either value means that NVML will not say.
     (bytes != 0 && bytes != u64::MAX).then_some(bytes)
 }
@@ -52,4 +55,21 @@ pub fn host_peak() -> Option<u64> {
     let status = fs::read_to_string("/proc/self/status").ok()?;
     let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"))?;
     Some(kib.parse::<u64>().ok()? << 10)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_ranks_memory_is_never_taken_for_this_ones() {
+        let (own_pid, mut pid) = (std::process::id(), None);
+        assert_eq!(own(&[(0, 70), (own_pid, 50)], &mut pid, 8), Some(50));
+        assert_eq!(own(&[(0, 70)], &mut pid, 8), None);
+
+        let mut in_container = None;
+        assert_eq!(own(&[(0, 70)], &mut in_container, 0), None);
+        assert_eq!(own(&[(u32::MAX, 50)], &mut in_container, 8), Some(50));
+        assert_eq!(own(&[(0, 70), (u32::MAX, 60)], &mut in_container, 8), Some(60));
+    }
 }

@@ -124,7 +124,7 @@ impl Recorder {
         let logs = Logs::read(&log_folder).context("cannot read the recorder's logs")?;
         let names = names::Names::find(logs.sites());
         let (mut header, mut events) = (logs.header(header), logs.events(&names.by_site));
-        header.pool = header.pool.or(names.pool);
+        (header.pool, header.static_cufft) = (header.pool.or(names.pool), names.has_cufft);
         let status = ending.status();
         let fault = match ending {
             Ending::Swamped(limit) => Some(format!("it was stopped when its host memory passed {limit}")),

@@ -21,6 +21,8 @@ pub struct Names {
     pub by_site: BTreeMap<String, String>,
     /// A pool that is linked into the program.
     pub pool: Option<Framework>,
+    /// Whether cuFFT is.
+    pub has_cufft: bool,
 }
 
 impl Names {
@@ -40,6 +42,8 @@ impl Names {
             }
             names.by_site.extend(function.map(|name| (site.to_owned(), name.chars().take(LONGEST_NAME).collect())));
         }
+        let is_transform = |symbol: &str| symbol.starts_with("cufftExec") || symbol.starts_with("cufftXtExec");
+        names.has_cufft = files.values().flatten().any(|(_, symbol)| is_transform(symbol));
         names
     }
 }

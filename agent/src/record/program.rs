@@ -137,6 +137,7 @@ impl Program {
             pool_off: None,
             program: self.name(),
             dry_check: None,
+            static_cufft: false,
         }
     }
 

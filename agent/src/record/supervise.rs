@@ -26,7 +26,7 @@ use super::host;
 const STOPS: [Signal; 4] = [Signal::INT, Signal::QUIT, Signal::TERM, Signal::HUP];
 /// Schedulers send these to ask for a checkpoint.
 const REQUESTS: [Signal; 2] = [Signal::USR1, Signal::USR2];
-const TICK: Duration = Duration::from_millis(5);
+const TICK: Duration = Duration::from_millis(10);
 const HOST_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Signals that have come for gridroom, which outlives the program to write its recording.

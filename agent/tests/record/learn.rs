@@ -12,7 +12,7 @@ fn fields_at(folder: &Folder, options: &str) -> u64 {
     let estimate: Value = serde_json::from_str(&estimate.out).expect("it is JSON");
     assert_eq!(estimate["risks"], Value::Array(Vec::new()), "{}", folder.read("code.toml"));
     let lines = estimate["lines"].as_array().expect("it has lines").iter();
-    let fields = lines.filter(|line| line["name"].as_str().is_some_and(|name| name.contains("make_fields")));
+    let fields = lines.filter(|line| line["label"].as_str().is_some_and(|name| name.contains("make_fields")));
     fields.filter_map(|line| line["requested"].as_u64()).sum()
 }
 

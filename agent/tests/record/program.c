@@ -25,6 +25,10 @@ int cuMemCreate(uint64_t *, uint64_t, int *, uint64_t), cuMemRelease(uint64_t), 
 int cuMemMap(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 int cufftCreate(int *), cufftPlan3d(int *, int, int, int, int), cufftDestroy(int);
 
+#ifdef STATIC_CUFFT
+int cufftExecD2Z(void) { return 0; }
+#endif
+
 int transform(int nx, int ny, int nz) {
     int plan;
     CHECK(!cufftPlan3d(&plan, nx, ny, nz, 0x6a));

@@ -158,6 +158,20 @@ fn a_frameworks_pool_is_turned_off_and_noted() {
 }
 
 #[test]
+fn a_recording_fits_only_if_it_shows_the_whole_run() {
+    let folder = Folder::new();
+    for (command, status, risk) in [
+        ("program solver 64 64 64", 0, ""),
+        ("program crash 100", 1, "incomplete_recording"),
+        ("env MODULE=libstatic.so program solver 64 64 64", 1, "unseen_plans"),
+    ] {
+        folder.record(&format!("-- {command}"));
+        let estimate = folder.run("gridroom estimate run.jsonl --json");
+        assert!(estimate.status == status && estimate.out.contains(risk), "{}{}", estimate.out, estimate.err);
+    }
+}
+
+#[test]
 fn cupy_loses_its_pool_and_the_sites_own_start_up_file_still_runs() {
     let folder = Folder::new();
     folder.write("site/sitecustomize.py", "print('site')");

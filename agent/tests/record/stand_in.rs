@@ -19,6 +19,7 @@ pub static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
         ("libcufft.so.12", "driver.c", "-shared -DCUFFT -Wl,-soname,libcufft.so.12 -l:libcuda.so.1"),
         ("libmodule.so", "program.c", "-shared -DMODULE -l:libcufft.so.12 -l:libcuda.so.1"),
         ("libc10_cuda.so", "program.c", "-shared -DMODULE -l:libcufft.so.12 -l:libcuda.so.1"),
+        ("libstatic.so", "program.c", "-shared -DMODULE -DSTATIC_CUFFT -l:libcufft.so.12 -l:libcuda.so.1"),
         ("program", "program.c", "-pthread -ldl"),
     ] {
         let mut cc = Command::new("cc");

@@ -46,6 +46,9 @@ pub struct Header {
     /// How a small dry run compared with a real one, if they were compared.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dry_check: Option<DryCheck>,
+    /// Whether cuFFT is linked into the program. Its plans are then not seen, and their work areas pass for arrays.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub static_cufft: bool,
 }
 
 /// Whether a program asks for the same memory when its kernels are skipped.

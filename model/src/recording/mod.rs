@@ -134,6 +134,10 @@ impl Recording {
                     .then(|| "was dry, and this program asks for other sizes when its kernels are skipped".into()),
             ),
             ("pool_was_on", pool.map(|pool| format!("had {} on, which hides its arrays", pool.label()))),
+            (
+                "unseen_plans",
+                self.header.static_cufft.then(|| "had cuFFT linked statically, which hides its plans".into()),
+            ),
             ("refused_allocation", self.refused.map(|bytes| format!("was refused {bytes}, and went on without it"))),
             (
                 Flaw::UNCHECKED,
