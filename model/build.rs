@@ -1,4 +1,4 @@
-//! Lists `profiles/*.json` and `codes/*.toml`, so that bundling one is copying a file.
+//! Lists `profiles/*.json` and `codes/*.toml`, so that bundling one is copying a file, and names HILA's applications.
 
 use std::{
     env, fs, io,
@@ -11,6 +11,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let codes = list(&root.join("codes"), "toml", |file| {
         format!("({:?}, include_str!({file:?}))", file.file_stem().unwrap_or_default())
     })?;
+    let hila = root.join("src/workload/hila/applications.toml");
+    println!("cargo::rerun-if-changed={}", hila.display());
+    let hila = fs::read_to_string(hila)?;
+    let mut names = Vec::from_iter(hila.lines().filter_map(|line| line.strip_prefix("name = ")));
+    names.sort_unstable();
+    fs::write(out.join("hila_applications.rs"), format!("&[{}]", names.join(", ")))?;
     fs::write(out.join("profiles.rs"), profiles)?;
     Ok(fs::write(out.join("codes.rs"), codes)?)
 }

@@ -6,21 +6,11 @@
 use std::ops::Range;
 
 use super::{Input, edit::Edits};
-use crate::{InputError, Plan, error::quote, plan::Keys, spelling};
+use crate::{InputError, Plan, error::quote, plan::Keys, spelling, workload::hila::Application};
 
 const LATTICE: &str = "lattice size";
 const FLOW_FREQUENCY: &str = "gflow freq";
 const FLOW_STEP: &str = "gflow lambda step";
-
-/// Each shipped application, with its number of axes and keys that no later one's file has together.
-const APPLICATIONS: [(&str, usize, [&str; 3]); 6] = [
-    ("hila_example", 3, ["smear loops", "smear coefficient", "expansion order"]),
-    ("suN_gauge", 4, ["delta beta fraction", "overrelax steps", "updates in trajectory"]),
-    ("suN_gauge_csf", 4, ["updates in trajectory", FLOW_FREQUENCY, "number of csflows"]),
-    ("suN_gauge_gf", 4, ["updates in trajectory", FLOW_FREQUENCY, FLOW_STEP]),
-    ("suN_hmc", 4, ["trajectory length", FLOW_FREQUENCY, FLOW_STEP]),
-    ("sun_realtime", 3, ["g^2 Ta", "measurement interval", "thermalisation start"]),
-];
 
 /// A word or a comma, outside comments.
 struct Word<'a> {
@@ -74,9 +64,9 @@ pub(super) fn read(text: &str) -> Result<Input, InputError> {
 
 /// The shipped application whose file this is, and what to say of that or of a near miss.
 fn recognise(words: &[Word], axes: usize) -> (Option<&'static str>, Option<String>) {
-    let missing =
-        |own: &[&'static str]| own.iter().copied().filter(|key| value(words, key).is_none()).collect::<Vec<_>>();
-    let compared = APPLICATIONS.iter().map(|(name, wanted, own)| (*name, *wanted, missing(own)));
+    let missing = |own: &'static [String]| own.iter().filter(|key| value(words, key).is_none()).collect::<Vec<_>>();
+    let known = Application::all().iter().filter(|application| !application.keys.is_empty());
+    let compared = known.map(|Application { name, axes, keys, .. }| (&**name, *axes, missing(keys)));
     let Some((name, wanted, missing)) = compared.min_by_key(|(_, wanted, missing)| (missing.len(), *wanted != axes))
     else {
         return (None, None);

@@ -1,6 +1,6 @@
 use gridroom_model::{Bytes, Evidence, Plan, Verdict};
 
-use crate::{estimate, numbers, plan, refusal, requested, risks, rows, with};
+use crate::{assert_says, estimate, numbers, plan, refusal, requested, risks, rows, with};
 
 fn own(grid: &str, fields: &str) -> Plan {
     Plan::from_toml(&format!("workload = 'hila'\ngrid = {grid}\nfield = [{fields}]")).unwrap()
@@ -126,4 +126,30 @@ fn the_heat_bath_applications_with_a_flow_are_told_apart_and_counted() {
         assert_eq!((plan.keys()["application"].as_str(), fields), (Some(name), site << 20));
         assert_eq!(estimate.line("uncounted").unwrap().high.get(), (4 * 144) << 20);
     }
+}
+
+#[test]
+fn applications_that_were_only_read_say_so_and_have_a_range() {
+    let surface = "delta beta fraction 0\noverrelax steps 4\nupdates in trajectory 1\npolyakov potential off\nupdates/profile meas off";
+    for (keys, name, site, uncounted) in [
+        (surface, "suN_gauge_surface", 7 * 256 + 3 * 4, 4 * 256),
+        ("metropolis updates 10\nplaq shift updates 0\nn static pairs 0", "z_link_model", 56 * 8 + 20 * 4, 16 * 8),
+    ] {
+        let plan = gridroom_model::input::read(&format!("lattice size 32, 32, 32, 32\n{keys}\n")).unwrap().plan;
+        let estimate = estimate(&plan);
+        assert_eq!((plan.keys()["application"].as_str(), requested(&estimate, "fields")), (Some(name), site << 20));
+        assert_eq!(estimate.line("uncounted").unwrap().high.get(), uncounted << 20);
+        assert_says(&estimate.notes, &[name, "never compared with a run"]);
+    }
+}
+
+#[test]
+fn the_benchmarks_tests_add_up_in_the_pool_and_not_without_it() {
+    let total =
+        |keys: &str| estimate(&plan("hila", &format!("application=benchmark grid=256^3 {keys}"))).total.expected();
+    // One real, two 3 x 3 matrices, and three complex fields with the FFT's three buffers, at 16 MiB a byte.
+    assert_eq!(total("") - total("allocator=plain"), Bytes::mib(16 * (8 + 2 * 144 + 6 * 16)));
+
+    let check = estimate(&plan("hila", "application=hila_healthcheck"));
+    assert_eq!(requested(&check, "tables"), 60 * 64 * 64 * 64, "its Makefile turns special boundaries on");
 }

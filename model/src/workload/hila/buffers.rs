@@ -1,13 +1,13 @@
 //! What one HILA rank allocates.
 
-use super::{Application, DEFAULT_RNG_BLOCKS, Memory, Settings, fft::Transforms, fields::Fields, layout::Lattice};
+use super::{Counted, DEFAULT_RNG_BLOCKS, Memory, Settings, fft::Transforms, fields::Fields, layout::Lattice};
 use crate::{
     Bytes, Demand, Risk, Span,
     demand::{Allocator, BufferId, DEFAULT_STACK, Event, Handle, ItemId, Job, Refusal, Size},
     plan::Run,
     workload::{
         checks::listed,
-        phase::{self, Phase},
+        phase::{self, Phase, Phases},
     },
 };
 
@@ -29,11 +29,16 @@ struct Rank<'a> {
 }
 
 pub(super) fn job(settings: &Settings, lattice: &Lattice, run: &Run) -> Result<Job, Refusal> {
-    let [shipped, flow] = settings.shipped_fields(run)?;
+    let counted = settings.shipped_fields(run, Some(lattice))?;
+    let shipped_phases = Phases(None).group(counted.iter().map(|each| (each.phase, &each.fields)));
+    let shipped: Vec<_> = shipped_phases[0].1.iter().map(|&&fields| fields).collect();
+    let flow: Vec<_> = counted.iter().filter_map(|each| each.flow).collect();
     let own: Vec<_> = settings.own_fields(run).collect();
-    let all =
-        || shipped.iter().chain(&flow).chain(own.iter().map(|(_, fields)| fields)).filter(|fields| fields.count > 0);
-    let sent = all().filter(|fields| fields.is_gathered).chain(shipped.first());
+    let all = || {
+        let all = counted.iter().map(|each| &each.fields).chain(&flow).chain(own.iter().map(|(_, fields)| fields));
+        all.filter(|fields| fields.count > 0)
+    };
+    let sent = all().filter(|fields| fields.is_gathered).chain(sending(&counted).map(|each| &each.fields));
     let message = sent.map(Fields::site).max().unwrap_or_default() * lattice.faces.first().copied().unwrap_or(0);
     if message.get() >= 1 << 31 && settings.gpu_ccl != Some(true) {
         let reason = format!("One halo message would be {message}, and HILA stops at 2 GiB. Use more GPUs.");
@@ -63,15 +68,15 @@ pub(super) fn job(settings: &Settings, lattice: &Lattice, run: &Run) -> Result<J
 
     shipped.iter().for_each(|each| rank.take_fields(fields, each));
     flow.iter().for_each(|each| rank.take_fields(flow_item.unwrap_or(fields), each));
-    if let Some(application) = settings.application {
-        rank.take_shipped_messages(application, &shipped);
-        if application.was_never_run() {
-            rank.allow_for_a_miscount(&shipped[0]);
-        }
+    rank.take_shipped_messages(&counted);
+    if let Some((name, count)) = settings.application().and_then(|shipped| Some((&shipped.name, shipped.uncounted?))) {
+        rank.allow_for_a_miscount(counted.iter().map(|each| each.fields.site()).max().unwrap_or_default(), count);
+        job.notes.push(format!("The fields of {name} were counted in its source, and never compared with a run."));
     }
-    let phases = settings.phases().group(own.iter().map(|(phase, fields)| (*phase, fields)));
+    let mut phases = settings.phases().group(own.iter().map(|(phase, fields)| (*phase, fields)));
     job.notes.extend(phase::note(&phases));
     job.risks.extend(settings.phases().risk(&phases));
+    phases.splice(1..1, shipped_phases.into_iter().skip(1));
     for (phase, entries) in phases {
         let in_phase = || entries.iter().copied();
         let item = phase.name().map_or(fields, |name| {
@@ -109,6 +114,11 @@ pub(super) fn job(settings: &Settings, lattice: &Lattice, run: &Run) -> Result<J
     Ok(job)
 }
 
+/// Those whose message buffers were counted one by one.
+fn sending(counted: &[Counted]) -> impl Iterator<Item = &Counted> {
+    counted.iter().filter(|each| each.messages.is_some())
+}
+
 fn formula<'a>(all: impl IntoIterator<Item = &'a Fields>, lattice: &Lattice) -> String {
     let add = |(count, site), fields: &Fields| (count + fields.count, site + fields.site() * fields.count);
     let (count, site) = all.into_iter().fold((0, Bytes::ZERO), add);
@@ -130,7 +140,7 @@ impl Rank<'_> {
     fn start(&mut self, lasting: Bytes) {
         let Lattice { volume, ref faces, ref local, .. } = *self.lattice;
         let axes = local.len() as u64;
-        let wrapped = if self.settings.special_boundaries == Some(true) { axes - faces.len() as u64 } else { 0 };
+        let wrapped = if self.settings.has_special_boundaries() { axes - faces.len() as u64 } else { 0 };
         let neighbours = 2 * (axes + wrapped);
         let formula =
             format!("({neighbours} neighbours + {axes} coordinates) × {volume} sites × 4 B, and the sites to send");
@@ -173,7 +183,7 @@ impl Rank<'_> {
         let sums = Span::new(Bytes::ZERO, partial_sums(Bytes::new(24)), partial_sums(largest + Bytes::new(48)));
         demand.take(item, Allocator::Plain, Size::Bounded(Span::mib(0, 4, 24) + sums), 1);
 
-        let application = settings.application.filter(|_| settings.field.is_empty());
+        let application = settings.application().filter(|_| settings.field.is_empty());
         let measured = application.and_then(|application| application.frame(settings.colours())).map(Bytes::new);
         let frame = match (settings.stack_bytes, measured) {
             (Some(bytes), _) => Bytes::new(bytes).into(),
@@ -217,41 +227,37 @@ impl Rank<'_> {
         self.release_from(kept);
     }
 
-    fn allow_for_a_miscount(&mut self, group: &Fields) {
+    /// `site` is the size of the application's largest element.
+    fn allow_for_a_miscount(&mut self, site: Bytes, count: u64) {
         let formula =
-            "Up to one more set of links with its messages, since the fields were counted in the source alone";
+            format!("Up to {count} more of its largest field, with messages: they were counted in the source alone");
         let item = self.demand.item("uncounted", "Uncounted fields", formula);
         let sites = self.lattice.allocated + 4 * self.lattice.faces.iter().sum::<u64>();
-        self.demand.take(item, Allocator::Plain, Size::Bounded(Span::up_to(group.site() * sites)), 4);
+        self.demand.take(item, Allocator::Plain, Size::Bounded(Span::up_to(site * sites)), count);
     }
 
-    /// `shipped` starts with the application's group elements and its algebra elements.
-    fn take_shipped_messages(&mut self, application: Application, shipped: &[Fields]) {
+    fn take_shipped_messages(&mut self, counted: &[Counted]) {
         let faces = &self.lattice.faces;
-        let (Some(widest), Some(narrowest)) = (faces.first(), faces.last()) else { return };
+        let largest = sending(counted).map(|each| &each.fields).max_by_key(|fields| fields.site());
+        let (Some(widest), Some(narrowest), Some(largest)) = (faces.first(), faces.last(), largest) else { return };
         if !self.settings.is_gpu_aware() {
-            return self.stage(&shipped[0]);
+            return self.stage(largest);
         }
         let cuts = faces.len() as u64;
-        for (kind, count) in shipped.iter().zip(application.messages(self.settings, self.lattice)) {
+        for (kind, count) in counted.iter().filter_map(|each| Some((each.fields, each.messages?))) {
             for (axis, &face) in (0..).zip(faces) {
                 self.take(self.messages, kind.site() * face, count / cuts + u64::from(axis < count % cuts));
             }
         }
-        let smearing = Application::stout_messages(self.settings.stout_steps());
-        for &face in faces.iter().filter(|_| smearing > 0) {
-            let size = shipped[0].site() * face;
-            let size = Size::Bounded(Span::new(Bytes::ZERO, size, size));
-            self.demand.take(self.messages, self.allocator, size, smearing);
-        }
-        // Thermalisation, which most runs have, doubles the messages of algebra elements.
-        for &face in faces.iter().filter(|_| application == Application::Realtime) {
-            let size = shipped[1].site() * face;
-            self.demand.take(self.messages, self.allocator, Size::Bounded(Span::new(Bytes::ZERO, size, size)), 2);
+        for each in counted.iter().filter(|each| each.possible_messages > 0) {
+            for size in faces.iter().map(|&face| each.fields.site() * face) {
+                let size = Size::Bounded(Span::new(Bytes::ZERO, size, size));
+                self.demand.take(self.messages, self.allocator, size, each.possible_messages);
+            }
         }
         // Where faces differ, the pool serves a few small messages from large blocks.
         if widest > narrowest {
-            let most = shipped[0].site() * (widest - narrowest) * 8;
+            let most = largest.site() * (widest - narrowest) * 8;
             self.demand.take(self.messages, Allocator::Plain, Size::Bounded(Span::up_to(most)), 1);
         }
     }

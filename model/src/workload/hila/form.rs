@@ -53,7 +53,7 @@ pub(in crate::workload) const FORM: &[Field] = &[
         Kind::Choice(NAMES),
         "Brings its own fields. For your own program, list the fields instead.",
     ),
-    Field::new("colours", "Colours", Kind::Integer, "The N of SU(N). 3 unless set, or 2 for sun_realtime."),
+    Field::new("colours", "Colours", Kind::Integer, "The N of SU(N). The application's own unless set, or else 3."),
     Field::new(
         "flow",
         "Gradient flow",

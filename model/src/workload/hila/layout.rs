@@ -35,7 +35,7 @@ impl Lattice {
         };
         let mut faces: Vec<_> = faces_of(true).collect();
         faces.sort_unstable_by(|a, b| b.cmp(a));
-        let wrapped = if settings.special_boundaries == Some(true) { faces_of(false).sum() } else { 0 };
+        let wrapped = if settings.has_special_boundaries() { faces_of(false).sum() } else { 0 };
         let sites = volume + 2 * (faces.iter().sum::<u64>() + wrapped);
         if volume >= 1 << 31 || sites >= 1 << 32 {
             let reason = format!(

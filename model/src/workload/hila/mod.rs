@@ -20,8 +20,9 @@ use crate::{
     limits,
     plan::Run,
 };
-use application::Application;
-use fields::{Element, FieldEntry, Fields};
+pub(crate) use application::Application;
+use application::{Counted, Named};
+use fields::{FieldEntry, Fields};
 pub(super) use form::FORM;
 use layout::Lattice;
 
@@ -35,7 +36,7 @@ const DEFAULT_RNG_BLOCKS: i64 = 32;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     grid: Grid,
-    application: Option<Application>,
+    application: Option<Named>,
     colours: Option<u64>,
     flow: Option<bool>,
     hmc_action: Option<u8>,
@@ -63,12 +64,28 @@ enum Memory {
 }
 
 impl Settings {
+    fn application(&self) -> Option<&'static Application> {
+        self.application.map(|named| named.0)
+    }
+
     fn colours(&self) -> u64 {
-        self.colours.unwrap_or(if self.application == Some(Application::Realtime) { 2 } else { 3 })
+        self.colours.or(self.application().and_then(|application| application.colours)).unwrap_or(3)
     }
 
     fn has_flow(&self) -> bool {
-        self.application.and_then(Application::fields_with_flow).is_some() && self.flow != Some(false)
+        self.application().is_some_and(Application::has_flow) && self.flow != Some(false)
+    }
+
+    fn is_hmc(&self) -> bool {
+        self.application().is_some_and(|application| application.hmc_actions.is_some())
+    }
+
+    fn hmc_action(&self) -> u8 {
+        self.hmc_action.unwrap_or(1)
+    }
+
+    fn has_special_boundaries(&self) -> bool {
+        self.special_boundaries.unwrap_or(self.application().is_some_and(|application| application.special_boundaries))
     }
 
     fn stout_steps(&self) -> u64 {
@@ -83,25 +100,16 @@ impl Settings {
         self.gpu_aware_comm != Some(false)
     }
 
-    /// The application's group, algebra and real fields, and those that its flow adds.
-    fn shipped_fields(&self, run: &Run) -> Result<[Vec<Fields>; 2], Refusal> {
-        let Some(application) = self.application else { return Ok([Vec::new(), Vec::new()]) };
-        let counts = application.fields(self).ok_or_else(|| {
-            Refusal::new(
-                "action_unknown",
-                "Nobody has counted suN_hmc's fields for this action; list them as `[[field]]` entries.",
-            )
-        })?;
-        let fields = |counts: [u64; 3]| {
-            let kinds = [Element::Su, Element::Algebra, Element::Real].into_iter().zip(counts);
-            let axes = self.grid.len() as u64;
-            kinds.map(|(element, count)| Fields::new(element, self.colours(), axes, run.precision, count)).collect()
-        };
-        let mut shipped: Vec<_> = fields(counts);
-        shipped[0].is_transformed = application == Application::Example;
-        let flow = application.fields_with_flow().filter(|_| self.has_flow());
-        let flow = flow.map(|all| fields([0, 1, 2].map(|kind| all[kind].saturating_sub(counts[kind]))));
-        Ok([shipped, flow.unwrap_or_default()])
+    /// The application's fields. Their messages are those of `lattice`.
+    fn shipped_fields(&self, run: &Run, lattice: Option<&Lattice>) -> Result<Vec<Counted>, Refusal> {
+        let Some(application) = self.application() else { return Ok(Vec::new()) };
+        if application.hmc_actions.as_ref().is_some_and(|known| !known.contains(&self.hmc_action())) {
+            let name = &application.name;
+            let reason =
+                format!("Nobody has counted {name}'s fields for this action; list them as `[[field]]` entries.");
+            return Err(Refusal::new("action_unknown", reason));
+        }
+        Ok(application.count(self, run.precision, lattice)?)
     }
 
     /// The listed fields, each with its phase.
@@ -115,8 +123,8 @@ impl Rules for Settings {
     fn check(&self, run: &Run) -> Result<(), InputError> {
         check_axes(&self.grid, 2..=4, LABEL)?;
         check_precision(run, Precision::Single, LABEL)?;
-        if let Some(application) = self.application {
-            check_axes(&self.grid, application.axes()..=application.axes(), application.name())?;
+        if let Some(application) = self.application() {
+            check_axes(&self.grid, application.axes..=application.axes, &application.name)?;
         }
         limits::COMPONENTS.check_positive(self.colours()).map_err(|error| error.at_key("colours"))?;
         if self.colours() < 2 {
@@ -124,7 +132,7 @@ impl Rules for Settings {
         }
         limits::GPUS.check_positive(self.partitions.unwrap_or(1).into()).map_err(|error| error.at_key("partitions"))?;
         limits::ENTRIES.check(self.stout_steps()).map_err(|error| error.at_key("stout_steps"))?;
-        if self.stout_steps() > 0 && self.application != Some(Application::Hmc) {
+        if self.stout_steps() > 0 && !self.is_hmc() {
             let message = "it is an option of suN_hmc; for another program, list the smeared fields";
             return Err(InputError::new(message).at_key("stout_steps"));
         }
@@ -152,15 +160,15 @@ impl Rules for Settings {
     }
 
     fn assumed(&self, run: &Run) -> Vec<Assumed> {
-        let is_hmc = self.application == Some(Application::Hmc);
-        let has_colours = self.application.is_some_and(|application| application != Application::Example)
+        let (is_hmc, is_special) = (self.is_hmc(), self.has_special_boundaries());
+        let has_colours = self.application().is_some_and(|application| application.colours.is_some())
             || self.field.iter().any(FieldEntry::has_colours);
         let is_cut = run.gpus > self.partitions.unwrap_or(1);
         let assumed = [
             Assumed::when(self.colours.is_none() && has_colours, "colours", self.colours(), &["6"]),
             Assumed::when(self.hmc_action.is_none() && is_hmc, "hmc_action", 1, &["3"]),
             Assumed::when(self.stout_steps.is_none() && is_hmc, "stout_steps", 0, &["6"]),
-            Assumed::when(self.special_boundaries.is_none(), "special_boundaries", false, &["true"]),
+            Assumed::when(self.special_boundaries.is_none(), "special_boundaries", is_special, &["true"]),
             Assumed::when(self.rng_blocks.is_none(), "rng_blocks", DEFAULT_RNG_BLOCKS, &["0"]),
             Assumed::when(self.gpu_ccl.is_none() && is_cut, "gpu_ccl", false, &["true"]),
             Assumed::when(self.gpu_aware_comm.is_none() && is_cut, "gpu_aware_comm", true, &[]),
@@ -179,7 +187,8 @@ impl Rules for Settings {
 
     fn least_bytes(&self, run: &Run) -> Bytes {
         let lasting = self.own_fields(run).filter(|(phase, _)| *phase == Phase::WholeRun).map(|(_, fields)| fields);
-        let all = lasting.chain(self.shipped_fields(run).into_iter().flatten().flatten());
+        let shipped = self.shipped_fields(run, None).into_iter().flatten().filter(|each| each.phase == Phase::WholeRun);
+        let all = lasting.chain(shipped.flat_map(|each| [Some(each.fields), each.flow]).flatten());
         all.map(|fields| fields.site() * fields.count).sum::<Bytes>() * self.grid.points()
     }
 
@@ -225,16 +234,15 @@ impl Rules for Settings {
     }
 
     fn place(&self, key: &str, _run: &Run) -> Place {
-        let on = |value: Option<bool>| value == Some(true);
         Place::Build(match key {
             "grid" | "flow" | "repeated_keys" => return Place::InputFile,
             "colours" => format!("SU({})", self.colours()),
-            "hmc_action" => format!("HMCS={}", self.hmc_action.unwrap_or(1)),
+            "hmc_action" => format!("HMCS={}", self.hmc_action()),
             "stout_steps" => format!("STOUTSTEPS={}", self.stout_steps()),
             "gpu_aware_comm" => format!("-DGPU_AWARE_COMM={}", u8::from(self.is_gpu_aware())),
-            "gpu_ccl" if on(self.gpu_ccl) => "-DGPU_CCL".into(),
+            "gpu_ccl" if self.gpu_ccl == Some(true) => "-DGPU_CCL".into(),
             "gpu_ccl" => "without -DGPU_CCL".into(),
-            "special_boundaries" if on(self.special_boundaries) => "-DSPECIAL_BOUNDARY_CONDITIONS".into(),
+            "special_boundaries" if self.has_special_boundaries() => "-DSPECIAL_BOUNDARY_CONDITIONS".into(),
             "special_boundaries" => "without -DSPECIAL_BOUNDARY_CONDITIONS".into(),
             "rng_blocks" => format!("-DGPU_RNG_THREAD_BLOCKS={}", self.rng_blocks.unwrap_or(DEFAULT_RNG_BLOCKS)),
             "allocator" => match self.allocator.unwrap_or_default() {
@@ -252,7 +260,7 @@ impl Rules for Settings {
             arguments = vec!["-partitions".into(), partitions.to_string()];
         }
         arguments.push("-i".into());
-        let program = self.application.map_or("your_program", Application::name);
+        let program = self.application().map_or("your_program", |application| &application.name);
         Launch { program: format!("./build/{program}"), arguments, input_file: Some("parameters") }
     }
 }
