@@ -218,11 +218,11 @@ fn cudecomp_has_the_workspace_of_its_own_query() {
 fn twodecomp_has_complex_transpose_buffers_for_real_data() {
     // The last of 2 x 3 ranks has the largest pencils.
     let keys = "grid=128x64x32 gpus=6 rows=2";
-    let (buffers, [x, y, z]) = (2 * 128 * 32 * 11, [65 * 32 * 11, 33 * 64 * 11, 33 * 22 * 32]);
+    let (buffers, [x, y, z]) = (2 * 128 * 32 * 11, [65 * 32 * 11, 64 * 64 * 11, 33 * 22 * 32]);
     let real = priced("2decomp", &format!("{keys} transform=r2c"));
     assert_eq!(arrays(&real), 8 * 128 * 32 * 11 + 16 * (buffers + x + y + 2 * z));
     let complex = priced("2decomp", &format!("{keys} transform=c2c overwrite=true"));
-    assert_eq!(arrays(&complex), 16 * (128 * 32 * 11 + buffers + 64 * 64 * 11 + 64 * 22 * 32));
+    assert_eq!(arrays(&complex), 16 * (128 * 32 * 11 + buffers + x + y + 64 * 22 * 32));
 
     // 1,031 is a prime, so its plans need a work area, and a single-precision build takes that twice.
     let single = priced("2decomp", "grid=1031x64x64 gpus=1 transform=c2c precision=single");
@@ -231,6 +231,16 @@ fn twodecomp_has_complex_transpose_buffers_for_real_data() {
     let one = estimate(&with(&Plan::from_toml(&one).unwrap(), "cuda=13.0 precision=single"));
     assert!(requested(&one, "fft_work") > 0);
     assert_eq!(requested(&single, "fft_work"), 2 * requested(&one, "fft_work"));
+}
+
+#[test]
+fn the_transpose_libraries_have_the_sizes_that_their_own_code_gives() {
+    let rows = rows(include_str!("fixtures/library-queries.jsonl"));
+    assert_eq!(rows.len(), 40);
+    for row in rows {
+        let estimate = priced(row["code"].as_str().unwrap(), row["keys"].as_str().unwrap());
+        assert_eq!(arrays(&estimate), row["bytes"], "{row}");
+    }
 }
 
 #[test]
