@@ -99,6 +99,11 @@ impl Diagnosis {
         const UNSURE: &str = "so its count of GPUs may be too few";
         Some(match (self.cause, estimate.heap, &estimate.host) {
             _ if estimate.verdict == Verdict::Unsupported => return None,
+            // cuFFTMp reports a full heap as it does a full card.
+            (Cause::GpuMemory, Some(heap), _) if is_contradicted => format!(
+                "The estimate has room, {UNSURE}. If NVSHMEM's heap was fixed, it needs NVSHMEM_SYMMETRIC_SIZE={}. Otherwise look for ranks or jobs that shared a card.",
+                symmetric_size(heap.enough)
+            ),
             (Cause::GpuMemory, ..) if is_contradicted => format!(
                 "The estimate has room and does not explain this, {UNSURE}. Look for ranks or jobs that shared a card, a limit on the pool, or buffers that the plan lacks."
             ),
@@ -146,10 +151,11 @@ impl AgainstPlan {
     }
 }
 
-/// Whether neither the card nor a pool's limit stands in the way.
+/// Whether neither the card, a pool's limit nor a fixed heap stands in the way.
 fn has_room_on_the_card(estimate: &Estimate) -> bool {
     let is_pool_full = estimate.pool.is_some_and(|pool| pool.limit.is_some_and(|limit| pool.high > limit));
-    estimate.total.high() <= estimate.budget && !is_pool_full
+    let is_heap_full = estimate.heap.is_some_and(|heap| heap.fixed.is_some_and(|fixed| fixed < heap.enough));
+    estimate.total.high() <= estimate.budget && !is_pool_full && !is_heap_full
 }
 
 fn matching(found: &Finding, requests: Vec<Request>) -> Vec<Buffer> {

@@ -25,7 +25,7 @@ pub(super) struct Sightings(Vec<Sighting>);
 
 impl Sightings {
     pub fn read(&mut self, passage: &Passage) {
-        let text = String::from_utf8_lossy(passage.text);
+        let text = without_inner_tags(&String::from_utf8_lossy(passage.text));
         let text = text.trim_start_matches('\u{feff}').trim();
         let small = format!("\n{}\n", text.to_ascii_lowercase());
         // A script's own text, as `set -x` or a listing shows it.
@@ -114,6 +114,20 @@ impl Sighting {
         let (this, later) = (&self.finding, &later.finding);
         this.source == later.source && (this.line..=this.line + NEAR).contains(&later.line)
     }
+}
+
+/// Open MPI tags each write, so one line can have a tag like `[1,2]<stderr>:` in the middle of its message.
+fn without_inner_tags(text: &str) -> String {
+    let (mut kept, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some((before, after)) = rest.split_once("]<std") {
+        let Some((tag, after)) = before.rfind('[').zip(after.strip_prefix("err>:").or(after.strip_prefix("out>:")))
+        else {
+            break;
+        };
+        kept += if tag == 0 && kept.is_empty() { &rest[..rest.len() - after.len()] } else { &before[..tag] };
+        rest = after;
+    }
+    kept + rest
 }
 
 /// A program that caught the error may print it in a warning of its own.

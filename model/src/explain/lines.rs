@@ -12,6 +12,13 @@ const NEAR: usize = 256;
 /// No terminal code is longer, so a stray escape cannot swallow a line.
 const LONGEST_CODE: u8 = 32;
 
+/// The second byte of a no-break space, which a log pasted from a web page has.
+const NO_BREAK: u8 = 0xa0;
+
+fn is_plain(byte: u8) -> bool {
+    byte >= b' ' && byte != NO_BREAK
+}
+
 /// A line, or of a long one the part around a key.
 pub(super) struct Passage<'a> {
     pub text: &'a [u8],
@@ -43,9 +50,9 @@ impl Lines {
     pub fn feed(&mut self, mut bytes: &[u8], read: &mut impl FnMut(Passage)) {
         self.is_open = bytes.iter().rfind(|&&byte| byte != 0).map_or(self.is_open, |&last| last != b'\n');
         while let Some((&byte, rest)) = bytes.split_first() {
-            if matches!(self.state, State::Text) && byte >= b' ' {
+            if matches!(self.state, State::Text) && is_plain(byte) {
                 let room = &bytes[..bytes.len().min(LONGEST - self.text.len())];
-                let (plain, rest) = bytes.split_at(room.iter().position(|&byte| byte < b' ').unwrap_or(room.len()));
+                let (plain, rest) = bytes.split_at(room.iter().position(|&byte| !is_plain(byte)).unwrap_or(room.len()));
                 self.text.extend_from_slice(plain);
                 bytes = rest;
             } else {
@@ -80,6 +87,11 @@ impl Lines {
             (_, 0x1b) => State::Escape,
             (_, b'\t') => {
                 self.text.push(b' ');
+                State::Text
+            }
+            (State::Text, NO_BREAK) => {
+                let is_space = self.text.pop_if(|first| *first == 0xc2).is_some();
+                self.text.push(if is_space { b' ' } else { byte });
                 State::Text
             }
             (state, ..b' ') => state,

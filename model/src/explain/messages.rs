@@ -12,7 +12,7 @@ pub(super) enum Weight {
     Proof,
     /// The same, but it is printed whatever the error was that its source has just reported.
     Sequel,
-    /// It stops a run, and does not prove that memory ran out.
+    /// It stops a run, or nearly always does. A proof would say more.
     Failure,
     /// A signal 9, which the scheduler sends too.
     Kill,
@@ -83,6 +83,8 @@ const fn harmless(source: &'static str, phrases: &'static [&'static str]) -> Mes
 const CODE_2: &str = "out of memory|cudaerrormemoryallocation|cuda_error_out_of_memory";
 const PINNED: &str = "mallochost|hostalloc|hostmalloc|allochost|hostregister|pinned";
 const XLA_SIZE: &[(Figure, &str)] = &[(Requested, "b (#)"), (Requested, "to allocate #"), (Requested, "request for #")];
+const BFC: &str = "ran out of memory trying to allocate";
+const BFC_SIZE: &[(Figure, &str)] = &[(Requested, "rounded to #"), (Requested, "to allocate #")];
 const JAX_SHARE: &str = "JAX keeps to 75% of the card. XLA_CLIENT_MEM_FRACTION=0.95 gives it more, unless a library outside JAX needs the rest.";
 const OUTSIDE_JAX: &str = "The request was outside JAX's pool, which takes 75% of the card at start. Lower XLA_CLIENT_MEM_FRACTION, or set XLA_PYTHON_CLIENT_PREALLOCATE=false.";
 const PAGE_LOCKED: &str = "It asked for page-locked memory, which `ulimit -l` can limit too.";
@@ -90,12 +92,14 @@ const FORTRAN_SIZE: &[(Figure, &str)] = &[(Requested, "allocate: #")];
 const KOKKOS_SIZE: &[(Figure, &str)] = &[(Requested, "failed to allocate #"), (Requested, "allocation of size #")];
 const KOKKOS: &str = "memory space failed to allocate|kokkos failed to allocate memory";
 const TENSORFLOW: &str = "oom when allocating tensor";
+const CUFFT_2: &str = "cuFFT gives no size; `gridroom fft` gives a plan's work area. It has the same code for the host's memory, and cuFFTMp for a fixed NVSHMEM heap that is too small.";
+const CUFFT_5: &str = "cuFFT gives its internal error on a full card, for a plan far too large, and for a library that does not match the driver.";
 const TIME: &str = "Ask for more time, or see whether the ranks hang where the output stops.";
 const BAD_ADDRESS: &str = "That is a bad address, not a full memory. If it starts at some size, suspect a 32-bit index or an allocation whose result is not checked.";
 
 #[rustfmt::skip]
 pub(super) static MESSAGES: &[Message] = &[
-    harmless("XLA", &["ran out of memory trying to allocate", "not a failure"]),
+    harmless("XLA", &[BFC, "not a failure"]),
     // It asks for less until the driver agrees.
     harmless("XLA", &["failed to allocate ", " from device", "cuda_executor|cuda_driver|rocm_executor|rocm_driver"]),
     harmless("XLA", &["can't reduce memory use below"]),
@@ -131,9 +135,9 @@ pub(super) static MESSAGES: &[Message] = &[
     says(HostMemory, "JAX", &["out of host memory"]).with(XLA_SIZE),
     says(HostMemory, "JAX", &["out of memory allocating", "resource_exhausted"]).with(&[(Requested, "allocating #")]),
     says(GpuMemory, "JAX", &["out of memory while trying to allocate|failed to allocate request for"]).with(XLA_SIZE).advising(JAX_SHARE),
-    says(MaybeMemory, "XLA", &["ran out of memory trying to allocate"]).only(Warning)
-        .with(&[(Requested, "rounded to #"), (Requested, "to allocate #")])
-        .advising("The allocator warned, and no error follows. The program may have gone on, or the log may be cut short."),
+    // The error that follows is the proof, but a job is often killed while the allocator waits for room.
+    says(HostMemory, "XLA", &[BFC, "host_bfc|cpu)"]).only(Failure).with(BFC_SIZE),
+    says(GpuMemory, "XLA", &[BFC]).only(Failure).with(BFC_SIZE).advising(JAX_SHARE),
     says(GpuMemory, "JAX", &[CODE_2, "resource_exhausted|xlaruntimeerror|jaxruntimeerror"]).with(XLA_SIZE).advising(OUTSIDE_JAX),
 
     says(GpuMemory, "AMReX", &["out of gpu memory. free"]).with(&[(Requested, "asked: #"), (Free, "free: #")]),
@@ -157,6 +161,8 @@ pub(super) static MESSAGES: &[Message] = &[
         .advising("A heap that grows stops at NVSHMEM_MAX_MEMORY_PER_GPU."),
     says(GpuMemory, "NVSHMEM", &["cumemcreate failed|cumemalloc failed|cudamalloc failed", "non-zero status: 2 "])
         .advising("The card had no room for NVSHMEM's heap, so a larger NVSHMEM_SYMMETRIC_SIZE will not help. NVSHMEM_DISABLE_NCCL=1 frees some."),
+    says(GpuMemory, "NVSHMEM", &["] cuda failed with out of memory"]),
+    says(NotMemory, "NVSHMEM", &["] cuda failed with "]),
     says(NotMemory, "NVSHMEM", &["cumemcreate failed|cumemalloc failed", "non-zero status: "])
         .advising("Only status 2 means memory. Look this one up among the CUDA driver's error codes."),
 
@@ -174,14 +180,12 @@ pub(super) static MESSAGES: &[Message] = &[
     says(NotMemory, "HILA", &["cuda error string: |hip error string: "]),
     says(GpuMemory, "FluidX3D", &["does not have enough memory", "device"]),
 
-    says(GpuMemory, "cuFFT", &["cufft_alloc_failed"])
-        .advising("cuFFT gives no size, and the same code for the host's memory, which is rarer. `gridroom fft` gives a plan's work area."),
+    says(GpuMemory, "cuFFT", &["cufft_alloc_failed"]).advising(CUFFT_2),
     says(GpuMemory, "hipFFT", &["hipfft_alloc_failed"]),
     says(GpuMemory, "cuBLAS", &["cublas_status_alloc_failed"]),
     says(GpuMemory, "CUDA", &["cusparse_status_alloc_failed|cusolver_status_alloc_failed|cudnn_status_alloc_failed"]),
     says(GpuMemory, "OpenCL", &["cl_mem_object_allocation_failure"]),
-    says(MaybeMemory, "cuFFT", &["cufft_internal_error|failed to create cufft|failed to make cufft"])
-        .advising("cuFFT gives this on a full card, and also for a library that does not match the driver."),
+    says(MaybeMemory, "cuFFT", &["cufft_internal_error|failed to create cufft|failed to make cufft"]).advising(CUFFT_5),
     says(MaybeMemory, "CUDA", &["cublas_status_not_initialized|cudnn_status_not_initialized|cudnn_status_internal_error|cusolver_status_internal_error"])
         .advising("A library gives this when the card is too full for its handle, and for other reasons."),
 
@@ -192,6 +196,8 @@ pub(super) static MESSAGES: &[Message] = &[
     says(GpuMemory, "HIP", &["out of memory", "hip error|hipmalloc|hip failure|hip out of"]),
     says(GpuMemory, "CUDA", &["cudaerrormemoryallocation|cuda_error_out_of_memory"]),
     says(GpuMemory, "CUDA", &["out of memory", "cuda|gpuassert|gpu error", "error|fail|assert|abort|malloc|cuda out of"]),
+    says(GpuMemory, "cuFFT", &["cufft", "error|fail", " 2\n|:2\n|=2\n|code 2)|error 2 at", "!rank 2\n|line 2\n|device 2\n|gpu 2\n|.cu:2\n"]).advising(CUFFT_2),
+    says(MaybeMemory, "cuFFT", &["cufft", "error|fail", " 5\n|:5\n|=5\n|code 5)|error 5 at", "!rank 5\n|line 5\n|device 5\n|gpu 5\n|.cu:5\n"]).advising(CUFFT_5),
     says(HostMemory, "NumPy", &["unable to allocate", "for an array"]).with(&[(Requested, "to allocate #")]),
     says(HostMemory, "Python", &["memoryerror", "\nmemoryerror|: memoryerror|] memoryerror|>:memoryerror"]),
     says(HostMemory, "C++", &["std::bad_alloc"]),
@@ -199,6 +205,7 @@ pub(super) static MESSAGES: &[Message] = &[
     says(MaybeMemory, "the program", &["out of memory|cannot allocate memory|cudamalloc failed", "error|fail|fatal|abort|: out of memory|\nout of memory|: cannot allocate"])
         .advising("It does not say which memory."),
 
+    says(MaybeMemory, "gridroom guard", &["gridroom guard: the job stops here"]).advising("The guard stopped the job before it ran. The line above says why."),
     says(NotMemory, "Slurm", &["due to time limit"]).only(Ending).advising(TIME),
     says(NotMemory, "PBS", &["job killed: walltime"]).only(Ending).advising(TIME),
     says(NotMemory, "LSF", &["term_runlimit"]).only(Ending).advising(TIME),

@@ -24,7 +24,7 @@ fn the_first_cause_is_told_from_its_effects() {
         (&[INTERNAL, CUPY], (GpuMemory, "CuPy", 2, 8 << 30)),
         (&[INTERNAL, SEGFAULT, TIME_LIMIT], (MaybeMemory, "cuFFT", 1, 0)),
         (&[WARNING, JAX], (GpuMemory, "JAX", 2, 1 << 30)),
-        (&[WARNING, TIME_LIMIT], (NotMemory, "Slurm", 2, 0)),
+        (&[WARNING, TIME_LIMIT], (GpuMemory, "XLA", 1, 1 << 30)),
         (&[HARMLESS, SEGFAULT, KILLED], (NotMemory, "Linux", 2, 0)),
         (&[PEER, KILLED], (MaybeMemory, "Slurm", 2, 0)),
         (&[KILLED, TIME_LIMIT], (NotMemory, "Slurm", 2, 0)),

@@ -5,6 +5,7 @@
 mod choice;
 mod messages;
 mod plans;
+mod real;
 mod streams;
 
 use gridroom_model::explain::{Cause, Diagnosis, LogReader};

@@ -23,7 +23,7 @@ fn each_message_has_its_cause_source_and_request() {
         ("RESOURCE_EXHAUSTED: Failed to load in-memory CUBIN: CUDA_ERROR_OUT_OF_MEMORY: out of memory", GpuMemory, "JAX", 0),
         ("OOM when allocating tensor with shape[512,512,512] and type float on /job:localhost/replica:0/task:0/device:GPU:0 by allocator GPU_0_bfc", GpuMemory, "TensorFlow", GIB / 2),
         ("OOM when allocating tensor with shape[8] and type string on /job:localhost/replica:0/task:0/device:CPU:0 by allocator cpu", HostMemory, "TensorFlow", 0),
-        ("Allocator (GPU_0_bfc) ran out of memory trying to allocate 512.00MiB (rounded to 536871168)requested by op", MaybeMemory, "XLA", GIB / 2 + 256),
+        ("Allocator (GPU_0_bfc) ran out of memory trying to allocate 512.00MiB (rounded to 536871168)requested by op", GpuMemory, "XLA", GIB / 2 + 256),
         ("ERROR: LoadError: Out of GPU memory trying to allocate 8.000 GiB", GpuMemory, "CUDA.jl", 8 * GIB),
         ("ERROR: LoadError: OutOfMemoryError()", HostMemory, "Julia", 0),
         ("0: ALLOCATE: 1073741824 bytes requested; status = 2(out of memory)", GpuMemory, "CUDA Fortran", GIB),
@@ -39,6 +39,8 @@ fn each_message_has_its_cause_source_and_request() {
         ("call to cuMemAlloc returned error 201: Invalid context", NotMemory, "OpenACC", 0),
         ("cupy.cuda.cufft.CuFFTError: CUFFT_ALLOC_FAILED", GpuMemory, "cuFFT", 0),
         ("RuntimeError: cuFFT error: CUFFT_INTERNAL_ERROR", MaybeMemory, "cuFFT", 0),
+        (" cuFFT Error Code:            2", GpuMemory, "cuFFT", 0),
+        ("CUDA error string: [1,3]<stdout>:out of memory[1,3]<stdout>:", GpuMemory, "HILA", 0),
         ("src/host/mem/mem_heap.cpp:1761: non-zero status: 2 cuMemCreate failed ", GpuMemory, "NVSHMEM", 0),
         ("src/host/mem/mem_heap.cpp:1510: non-zero status: 201 cuMemCreate failed", NotMemory, "NVSHMEM", 0),
         (HEAP, SymmetricHeap, "NVSHMEM", 0),
@@ -103,6 +105,7 @@ fn talk_of_memory_is_no_failure() {
         "If the GPU runs out of memory, use more ranks.",
         "Memory pool usage: 72.000 GiB (75.000 GiB reserved)",
         "particles killed: 3 out of 100, L2 error: 1e-5, room 101, signal 95",
+        "cuFFT round trip error 1.5e-12",
         "NVSHMEM_SYMMETRIC_SIZE = 1073741824",
     ] {
         assert_eq!(answer(line), (NotMemory, "", 0, 0), "{line}");

@@ -8,8 +8,10 @@ use crate::*;
 #[test]
 fn colours_and_line_ends_change_nothing() {
     let clean = format!("start\n\n3: {TORCH}\nend\n");
-    let coloured =
-        clean.replace("3: torch", "\x1b[2K\x1b[1;31m3: \x1b(Btorch").replace("of memory", "of\x1b[0m\tmemory");
+    let coloured = clean
+        .replace("3: torch", "\x1b[2K\x1b[1;31m3: \x1b(Btorch")
+        .replace("of memory", "of\x1b[0m\tmemory")
+        .replace("to al", "to\u{a0}al");
     let wide: Vec<_> = clean.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let bar = clean.replace("3: ", " 10%|█  |\r 50%|██ |\r3: ");
     for log in [coloured.into(), wide, bar.into(), format!("\u{feff}{}", clean.replace('\n', "  \r\n")).into_bytes()] {

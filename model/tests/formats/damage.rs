@@ -74,7 +74,7 @@ fn links() {
 
 #[test]
 fn logs() {
-    try_damage(CASES / 5, &files("../docs", ".log"), |text| readers::log(text.as_bytes()));
+    try_damage(CASES / 5, &files("tests/explain/logs", ".log"), |text| readers::log(text.as_bytes()));
 }
 
 #[test]
