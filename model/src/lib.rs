@@ -60,6 +60,7 @@ pub mod search;
 mod spelling;
 mod stored_as_text;
 pub mod submit;
+pub mod sweep;
 pub mod units;
 pub mod version;
 pub mod wire;

@@ -106,6 +106,14 @@ pub const EVENTS: Limit = limit("the number of allocations and plans", 1 << 19);
 pub const PERCENT: Limit = limit("a percentage", 1000);
 /// A description's `about`, or a message or help of it.
 pub const PROSE_CHARACTERS: Limit = limit("the text's length", 1000);
+/// Keys that a sweep varies.
+pub const SWEEP_KEYS: Limit = limit("the number of varied keys", 16);
+/// Combinations in a sweep.
+pub const SWEEP_ROWS: Limit = limit("the number of rows", 100_000);
+/// Combinations in a sweep that finds the fewest GPUs for each.
+pub const SEARCHED_ROWS: Limit = limit("the number of rows to search", 2_000);
+/// Combinations in a sweep on the page, and so in a link.
+pub const PAGE_ROWS: Limit = limit("the number of rows for the page", 200);
 /// A title or a name.
 pub const TEXT_CHARACTERS: Limit = limit("the text's length", 200);
 

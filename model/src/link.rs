@@ -16,6 +16,7 @@ use crate::{
     figures::{FixedCost, LibraryFigures},
     limits,
     profile::ProfileId,
+    sweep::Request,
 };
 
 /// The version of the link format that this release writes.
@@ -41,6 +42,9 @@ pub struct Link {
     /// What reading the sender's input file gave cause to say.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub file_warnings: Vec<String>,
+    /// What the sender varied in the plan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sweep: Option<Request>,
 }
 
 /// The figures in a link.
@@ -72,7 +76,7 @@ pub struct Carried {
 /// A link made ready to estimate with, by [`Link::open`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Opened {
-    /// The plan, pinned to the sender's card and profile unless it names no card.
+    /// The plan, pinned to the sender's card and profile unless it names no card or is swept.
     pub plan: Plan,
     /// The carried figures, where the receiver cannot get them from a profile.
     pub overrides: Option<Overrides>,
@@ -80,6 +84,8 @@ pub struct Opened {
     pub correction: Option<String>,
     /// Those of the sender's input file, which a link that is passed on keeps.
     pub file_warnings: Vec<String>,
+    /// What the sender varied in the plan.
+    pub sweep: Option<Request>,
 }
 
 impl Link {
@@ -98,7 +104,7 @@ impl Link {
             retracted,
         };
         let (basis, total) = (estimate.basis.clone(), estimate.total.expected());
-        Self { plan: plan.clone(), basis, figures, total, file_warnings: Vec::new() }
+        Self { plan: plan.clone(), basis, figures, total, file_warnings: Vec::new(), sweep: None }
     }
 
     /// This link with the first few of the warnings that reading its plan's file gave.
@@ -184,7 +190,7 @@ impl Link {
     /// # Errors
     /// If its plan cannot be estimated.
     pub fn open(self, catalog: &Catalog) -> Result<Opened, InputError> {
-        let Self { mut plan, basis, figures, total, mut file_warnings } = self;
+        let Self { mut plan, basis, figures, total, mut file_warnings, sweep } = self;
         file_warnings.truncate(MOST_FILE_WARNINGS);
         let target = &plan.target;
         let is_named = target.card.is_some() || target.profile.is_some() || target.preset().is_some();
@@ -193,7 +199,9 @@ impl Link {
         let differs = || {
             crate::estimate(&plan, catalog, None).is_ok_and(|own| own.basis.card == basis.card && own.basis != basis)
         };
-        if is_named || has_profile && differs() {
+        // A sweep's rows choose their own profiles, as they did for its sender.
+        let is_free = || sweep.is_some() && crate::estimate(&plan, catalog, None).is_ok_and(|own| own.basis == basis);
+        if is_named && !is_free() || has_profile && differs() {
             (plan.target.card, plan.target.profile) = (Some(basis.card.clone()), Some(basis.profile.clone()));
         }
         // So that the plan still says how large its card is when it is saved without the link.
@@ -209,7 +217,7 @@ impl Link {
             let difference = now.distance(total);
             format!("The link's sender saw {total}. This release's formulas give {now}, a difference of {difference}.")
         });
-        Ok(Opened { plan, overrides, correction, file_warnings })
+        Ok(Opened { plan, overrides, correction, file_warnings, sweep })
     }
 }
 

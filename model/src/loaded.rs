@@ -17,6 +17,7 @@ use crate::{
     plan::{Keys, form::Kind},
     recording::Recording,
     search::Search,
+    sweep::Request,
     workload::Workload,
 };
 
@@ -45,6 +46,8 @@ pub struct Loaded {
     pub notes: Vec<String>,
     /// The address of the page that links point at. Without one there are no links.
     pub page: Option<String>,
+    /// The sweep that its link brought, which its own links carry.
+    pub sweep: Option<Request>,
     /// Those of the warnings that are about an input file, for a link to carry.
     file_warnings: Vec<String>,
     /// Whether only the workload has been named, so that the plan's grid is not the user's.
@@ -74,6 +77,7 @@ impl Loaded {
             warnings: Vec::new(),
             notes: Vec::new(),
             page: None,
+            sweep: None,
             file_warnings: Vec::new(),
             lacks_grid: false,
         }
@@ -87,8 +91,8 @@ impl Loaded {
         // Bytes that are not UTF-8 can only be in comments and names.
         let text = String::from_utf8_lossy(bytes);
         if Link::is_meant(&text) {
-            let Opened { plan, overrides, correction, file_warnings } = Link::parse(&text)?.open(&catalog)?;
-            let loaded = Self { overrides, warnings: Vec::from_iter(correction), ..Self::new(plan, catalog) };
+            let Opened { plan, overrides, correction, file_warnings, sweep } = Link::parse(&text)?.open(&catalog)?;
+            let loaded = Self { overrides, sweep, warnings: Vec::from_iter(correction), ..Self::new(plan, catalog) };
             return Ok(loaded.with_senders_warnings(file_warnings));
         }
         if Recording::is_meant(&text) {
@@ -191,7 +195,11 @@ impl Loaded {
     /// The address of the link to `plan`, or why it cannot have one. Nothing, without a [`Loaded::page`].
     pub fn link(&self, plan: &Plan, estimate: &Estimate) -> Option<Result<String, InputError>> {
         let page = self.page.as_ref()?;
-        Some(Link::new(plan, estimate).with_file_warnings(&self.file_warnings).url(page))
+        Some(
+            Link { sweep: self.sweep.clone(), ..Link::new(plan, estimate) }
+                .with_file_warnings(&self.file_warnings)
+                .url(page),
+        )
     }
 
     /// The address of the link to `plan`, if it has one.

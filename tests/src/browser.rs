@@ -47,6 +47,9 @@ impl Browser {
             "--disable-component-update",
             "--disable-sync",
             "--hide-scrollbars",
+            // A name that the page takes for another machine's, and that leads only to loopback.
+            "--host-resolver-rules=MAP hub.test 127.0.0.1",
+            "--no-proxy-server",
             "--window-size=1440,1040",
         ];
         // Chromium's sandbox will not start as root.

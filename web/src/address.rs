@@ -48,5 +48,9 @@ pub fn resolve(relative: &str, base: &str) -> String {
 /// Whether `url` leads each reader to their own computer.
 pub fn is_loopback(url: &str) -> bool {
     let host = web_sys::Url::new(url).map(|url| url.hostname()).unwrap_or_default();
-    host.rsplit('.').next() == Some("localhost") || host.starts_with("127.") || host == "[::1]" || host == "0.0.0.0"
+    let is_number = host.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    host.rsplit('.').next() == Some("localhost")
+        || is_number && host.starts_with("127.")
+        || host == "[::1]"
+        || host == "0.0.0.0"
 }

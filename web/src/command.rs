@@ -41,6 +41,8 @@ pub enum Export {
     Rewritten,
     CopyScript,
     SaveScript,
+    SweepMarkdown,
+    SweepCsv,
     Picture(Picture),
 }
 

@@ -1,8 +1,11 @@
 //! Taking a plan along: links, summaries, files and pictures.
 
 use gloo::utils::window;
-use gridroom_model::InputError;
-use gridroom_state::{Answer, State};
+use gridroom_model::{InputError, search::markdown};
+use gridroom_state::{
+    Answer, State,
+    searches::{Finding, Swept, Topic},
+};
 use wasm_bindgen_futures::spawn_local;
 
 use crate::{
@@ -64,16 +67,31 @@ fn export_answer(
             let (name, bytes) = answer.rewritten()?;
             browser::download(name, &bytes)?;
         }
+        Export::SweepMarkdown => {
+            let text = swept(state)?.table.markdown() + &markdown::link_line(answer.link(&base).ok().as_deref());
+            copy(text, format!("Table copied as Markdown.{caution}"), send);
+        }
+        Export::SweepCsv => browser::download("sweep.csv", swept(state)?.csv.as_bytes())?,
         Export::Picture(picture) if picture.topic.is_some_and(|topic| state.is_searching(topic)) => {
             return Err(InputError::new("the chart is still being worked out"));
         }
         Export::Picture(picture) => {
-            let svg =
-                picture::as_file(picture, answer.caption()).ok_or_else(|| InputError::new("there is no chart"))?;
+            // The plan's own grid and verdict are not those of a sweep's rows.
+            let is_sweep = picture.topic == Some(Topic::Sweep);
+            let caption = if is_sweep { vec![swept(state)?.table.caption.clone()] } else { answer.caption() };
+            let svg = picture::as_file(picture, caption).ok_or_else(|| InputError::new("there is no chart"))?;
             browser::download(&format!("gridroom-{}.svg", picture.id), svg.as_bytes())?;
         }
     }
     Ok(())
+}
+
+fn swept(state: &State) -> Result<&Swept, InputError> {
+    match state.found(Topic::Sweep).map(|found| &found.finding) {
+        _ if state.is_searching(Topic::Sweep) => Err(InputError::new("the table is still being worked out")),
+        Some(Finding::Sweep(Some(Ok(swept)))) => Ok(swept),
+        _ => Err(InputError::new("there is no table")),
+    }
 }
 
 fn copy(text: String, done: String, send: Sender) {

@@ -21,7 +21,6 @@ pub struct Args {
 }
 
 #[derive(clap::Args)]
-#[command(after_help = "Example: gridroom new custom > plan.toml")]
 pub struct NewArgs {
     /// A name from `gridroom codes`
     name: String,

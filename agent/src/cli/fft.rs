@@ -4,21 +4,16 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use gridroom_model::{
-    Bytes, Evidence, Grid, InputError, Precision, Prediction, Span,
-    cards::{self, Architecture, Card},
-    fft::{FftPlan, FftType, Shape, half},
-    figures::WorkArea,
+    Grid, Precision,
+    cards::Architecture,
+    fft::{FftType, Report, Shape},
 };
-use serde::Serialize;
 
 use super::{
     fft_list::List,
     options::TargetArgs,
     output::{Columns, print_each, range},
 };
-
-/// The version of the JSON.
-const VERSION: u64 = 1;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("plans").required(true).args(["lengths", "list"]))]
@@ -51,87 +46,24 @@ fn sixteen_bits(text: &str) -> Result<Precision, &'static str> {
     named.ok_or("give half or bfloat16; the type says whether a plan is single or double")
 }
 
-#[derive(Serialize)]
-struct Answer {
-    version: u64,
-    #[serde(flatten)]
-    shape: Shape,
-    work: Bytes,
-    low: Bytes,
-    high: Bytes,
-    evidence: Evidence,
-    refused: bool,
-    /// The width of a 16-bit plan's values.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    precision: Option<Precision>,
-    /// The limit that a 16-bit plan breaks.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    may_be_refused: bool,
-}
-
-impl Answer {
-    fn new(shape: Shape, Prediction { area, may_be_refused }: Prediction) -> Self {
-        let (span, evidence) = match area {
-            WorkArea::Needs(known_size) => (known_size.span, known_size.evidence),
-            WorkArea::Refused => (Span::default(), Evidence::Predicted),
-        };
-        Self {
-            version: VERSION,
-            shape,
-            work: span.expected(),
-            low: span.low(),
-            high: span.high(),
-            evidence,
-            refused: area == WorkArea::Refused,
-            may_be_refused,
-            precision: None,
-            reason: None,
-        }
-    }
-
-    /// For 16-bit values on `card`, from what is expected of the single-precision plan.
-    fn sixteen_bit(shape: Shape, single: Prediction, precision: Precision, card: &Card) -> Self {
-        let outcome = half::check_plan(&FftPlan::Cufft(shape), precision).and(half::check_card(card, precision));
-        let area = if outcome.is_ok() { half::work_area(&shape, single.area) } else { WorkArea::Refused };
-        Self {
-            precision: Some(precision),
-            reason: outcome.err().map(|refusal| refusal.reason),
-            ..Self::new(shape, Prediction { area, ..single })
-        }
-    }
-
-    fn row(&self) -> [String; 5] {
-        let spectrum = self.precision.unwrap_or(self.shape.kind().precision()).complex() * self.shape.modes();
-        let (work, multiple) = match self.refused {
-            true => ("refused".into(), String::new()),
-            false => (self.work.to_string(), format!("{:.2}", self.work.in_gib() / spectrum.in_gib())),
-        };
-        let plan =
-            self.precision.iter().fold(self.shape.to_string(), |plan, width| format!("{plan} in {}", width.name()));
-        let evidence = self.evidence.name().to_owned() + if self.may_be_refused { "; may be refused" } else { "" };
-        [plan, work, multiple, range(self.low, self.high), self.reason.clone().unwrap_or(evidence)]
-    }
+fn row(report: &Report) -> [String; 5] {
+    let Report { shape, work, low, high, evidence, precision, reason, .. } = report;
+    let spectrum = precision.unwrap_or(shape.kind().precision()).complex() * shape.modes();
+    let (work, multiple) = match report.refused {
+        true => ("refused".into(), String::new()),
+        false => (work.to_string(), format!("{:.2}", work.in_gib() / spectrum.in_gib())),
+    };
+    let plan = precision.iter().fold(shape.to_string(), |plan, width| format!("{plan} in {}", width.name()));
+    let evidence = evidence.name().to_owned() + if report.may_be_refused { "; may be refused" } else { "" };
+    [plan, work, multiple, range(*low, *high), reason.clone().unwrap_or(evidence)]
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let (catalog, target) = args.target.load()?;
     let card = target.card.as_deref().and_then(|id| catalog.card(id).ok());
     let is_amd = card.is_some_and(|card| card.architecture == Architecture::Amd);
-    let answer = |shape| {
-        let prediction = gridroom_model::work_area(&FftPlan::Cufft(shape), &target, &catalog)?;
-        let Some(precision) = args.precision else { return Ok(Answer::new(shape, prediction)) };
-        let card = catalog.card(target.card.as_deref().unwrap_or(cards::DEFAULT))?;
-        Ok(Answer::sixteen_bit(shape, prediction, precision, card))
-    };
-    let checked = |shape: Result<Shape>| match (shape?, args.precision) {
-        (shape, Some(width)) if shape.kind().precision() == Precision::Double => {
-            Err(InputError::new(format!("{shape} is in double precision; {} takes R2C, C2R or C2C", width.name()))
-                .into())
-        }
-        (shape, _) => Ok(shape),
-    };
+    let answer = |shape| Ok(Report::new(shape, args.precision, &target, &catalog)?);
+    let checked = |shape: Result<Shape>| Ok(Report::check(shape?, args.precision)?);
     match &args.list {
         Some(path) => {
             let list = List::open(path)?;
@@ -154,7 +86,7 @@ pub fn run(args: &Args) -> Result<()> {
 /// Goes through the plans twice and keeps none: first to find a bad one before anything is printed, then to print.
 fn print_answers<I: Iterator<Item = Result<Shape>>>(
     shapes: impl Fn() -> Result<I>,
-    answer: impl Fn(Shape) -> Result<Answer>,
+    answer: impl Fn(Shape) -> Result<Report>,
     json: bool,
 ) -> Result<()> {
     let answers = || shapes().map(|shapes| shapes.map(|shape| answer(shape?)));
@@ -163,7 +95,7 @@ fn print_answers<I: Iterator<Item = Result<Shape>>>(
         return print_each(answers()?.map(|answer| Ok(serde_json::to_string(&answer?)? + "\n")));
     }
     let mut columns = Columns::new(["Plan", ">Work area", ">× spectrum", "Range", "Evidence"]);
-    answers()?.try_for_each(|answer| answer.map(|answer| columns.widen(&answer.row())))?;
-    let rows = answers()?.map(|answer| Ok(columns.line(&answer?.row())));
+    answers()?.try_for_each(|answer| answer.map(|answer| columns.widen(&row(&answer))))?;
+    let rows = answers()?.map(|answer| Ok(columns.line(&row(&answer?))));
     print_each([Ok(columns.headings())].into_iter().chain(rows))
 }

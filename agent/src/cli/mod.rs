@@ -9,6 +9,7 @@ mod completions;
 mod devices;
 mod draft;
 mod estimate;
+mod examples;
 mod explain;
 mod export;
 mod fft;
@@ -23,6 +24,7 @@ mod read;
 mod record;
 mod serve;
 mod service;
+mod sweep;
 mod tiers;
 mod token;
 #[cfg(target_os = "linux")]
@@ -38,7 +40,7 @@ use gridroom_model::{InputError, Verdict};
 
 /// Will my simulation fit on these GPUs, and if not, what do I change?
 #[derive(Parser)]
-#[command(name = "gridroom", version, after_help = STATUSES)]
+#[command(name = "gridroom", version, after_help = STATUSES, mut_subcommands = examples::add)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -55,6 +57,8 @@ enum Command {
     Fit(fit::Args),
     /// Say from a job's log whether it died for lack of memory, and what to do
     Explain(explain::Args),
+    /// Make a table of one plan under many grids, machines or other keys
+    Sweep(sweep::Args),
     /// Give the work area of one cuFFT plan, or of a list of them
     Fft(fft::Args),
     /// List the cards that can be planned for
@@ -132,6 +136,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Estimate(args) => return estimate::run(&args),
         Command::Fit(args) => fit::run(&args),
         Command::Explain(args) => explain::run(&args),
+        Command::Sweep(args) => sweep::run(&args),
         Command::Fft(args) => fft::run(&args),
         Command::Cards(args) => cards::run(&args),
         Command::Codes(args) => codes::list(&args),

@@ -76,33 +76,34 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
     rows.iter().fold(columns.headings(), |text, row| text + &columns.line(row))
 }
 
-/// The layout of a [`table`], for one whose rows are too many to keep.
-pub struct Columns<'a, const N: usize> {
-    header: [&'a str; N],
-    widths: [usize; N],
+/// The layout of a [`table`], for one whose rows are too many to keep or whose columns are not known beforehand.
+pub struct Columns<'a> {
+    header: Vec<&'a str>,
+    widths: Vec<usize>,
 }
 
-impl<'a, const N: usize> Columns<'a, N> {
-    pub fn new(header: [&'a str; N]) -> Self {
-        Self { header, widths: header.map(|heading| heading.trim_start_matches('>').chars().count()) }
+impl<'a> Columns<'a> {
+    pub fn new(header: impl Into<Vec<&'a str>>) -> Self {
+        let header = header.into();
+        Self { widths: header.iter().map(|heading| heading.trim_start_matches('>').chars().count()).collect(), header }
     }
 
     /// Makes room for `row`.
-    pub fn widen(&mut self, row: &[String; N]) {
+    pub fn widen(&mut self, row: &[String]) {
         for (width, cell) in self.widths.iter_mut().zip(row) {
             *width = cell.chars().count().max(*width);
         }
     }
 
     pub fn headings(&self) -> String {
-        self.line(&self.header.map(|heading| heading.trim_start_matches('>').to_owned()))
+        self.line(&Vec::from_iter(self.header.iter().map(|heading| heading.trim_start_matches('>').to_owned())))
     }
 
-    pub fn line(&self, row: &[String; N]) -> String {
-        let cells = row.iter().map(|cell| printable(cell)).zip(self.widths).zip(self.header);
+    pub fn line(&self, row: &[String]) -> String {
+        let cells = row.iter().map(|cell| printable(cell)).zip(&self.widths).zip(&self.header);
         let cells =
             cells.map(
-                |((cell, width), heading)| {
+                |((cell, &width), heading)| {
                     if heading.starts_with('>') { format!("{cell:>width$}") } else { format!("{cell:width$}") }
                 },
             );

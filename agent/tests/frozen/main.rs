@@ -14,7 +14,7 @@ fn json_keeps_its_keys_and_their_types() {
     let hub = tempfile::tempdir().unwrap();
     let database = rusqlite::Connection::open(hub.path().join("hub.sqlite")).unwrap();
     database.execute_batch(include_str!("../hub/database-1.sql")).unwrap();
-    for line in include_str!("version-1.txt").lines() {
+    for line in [include_str!("version-1.txt"), include_str!("sweep-1.txt")].into_iter().flat_map(str::lines) {
         let (arguments, old) = line.split_once('\t').unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_gridroom"));
         command.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../model/tests/formats/version-1"));

@@ -14,12 +14,14 @@ pub mod half;
 mod kernels;
 pub mod learn;
 mod lengths;
+mod report;
 pub(crate) mod rocfft;
 mod shape;
 mod table;
 
 pub(crate) use bluestein::is_bluestein;
 pub(crate) use kernels::{Kept, Kernels};
+pub use report::Report;
 pub use shape::{FftPlan, FftType, Shape, Transform};
 pub use table::FftTable;
 pub(crate) use table::MOST_SPECTRA;

@@ -2,7 +2,7 @@
 
 use serde_json::Deserializer;
 
-use crate::plan::Keys;
+use crate::{limits, plan::Keys};
 
 /// What only one code's input has at the start of a line, in lower case, with the code and the workload that plans it.
 const CODES: [(&str, &str, Option<&str>); 7] = [
@@ -39,8 +39,9 @@ const LOG_WORDS: [&str; 16] = [
 
 const OWN_CODE: &str = "To plan its run, describe its arrays: `gridroom new custom > plan.toml`";
 
-/// What `text` is and which command takes it, if it is recognised as no input of gridroom's.
+/// What `text` is and which command takes it, if its start shows it to be no input of gridroom's.
 pub(super) fn name(text: &str) -> Option<String> {
+    let text = &text[..text.floor_char_boundary(limits::INPUT_BYTES.most as usize)];
     if text.trim_start().starts_with('{') {
         return json(text).map(String::from);
     }

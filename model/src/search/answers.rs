@@ -60,9 +60,9 @@ impl Loaded {
 ///
 /// # Errors
 /// If its grid has no such axis.
-pub fn locks(numbers: &[u8], plan: &Plan) -> Result<Locks, InputError> {
+pub fn locks(numbers: &[i64], plan: &Plan) -> Result<Locks, InputError> {
     let axes = plan.workload.rules().grid().len();
-    match numbers.iter().find(|&&number| !(1..=axes).contains(&number.into())) {
+    match numbers.iter().find(|&&number| !(1..=axes as i64).contains(&number)) {
         Some(number) => {
             Err(InputError::new(format!("cannot lock axis {number}: the grid has only {axes} axes, from 1")))
         }

@@ -74,14 +74,15 @@ fn risks(text: &mut String, indent: &str, estimate: &Estimate) {
     }
 }
 
-fn link_line(link: Option<&str>) -> String {
+/// The paragraph that holds a link, if there is one.
+pub fn link_line(link: Option<&str>) -> String {
     let Some(link) = link else { return String::new() };
     let link = link.replace(char::is_whitespace, "%20").replace('<', "%3C").replace('>', "%3E");
     format!("\n[Open in gridroom](<{link}>)\n")
 }
 
 /// Text on one line, in which Markdown finds no markup, table cell, formula or link.
-fn plain(text: &str) -> String {
+pub(crate) fn plain(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
         if "\\`*_[]<>|#~&$@".contains(character) {

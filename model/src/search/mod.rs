@@ -29,7 +29,7 @@ mod gpus;
 mod grids;
 mod json;
 mod ladder;
-mod markdown;
+pub mod markdown;
 mod pace;
 mod pools;
 mod scaling;

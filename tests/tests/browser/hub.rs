@@ -77,6 +77,25 @@ async fn a_closed_hub_asks_for_a_token_that_stays_out_of_the_address() -> Result
 }
 
 #[tokio::test]
+async fn a_token_goes_over_plain_http_to_another_machine_only_with_consent() -> Result<()> {
+    let mut hub = Hub::start(&[])?;
+    let elsewhere = hub.url.replace("127.0.0.1", "hub.test");
+    hub.restart(&["--public-url", &elsewhere])?;
+    let page = Browser::open(&elsewhere, Screen::Desktop).await?;
+    page.sees("#locked", "unencrypted").await?;
+    let count =
+        "(window.sent = 0, window.ask = fetch, window.fetch = request => (sent++, ask.call(window, request)), 0)";
+    page.evaluate(count, &[]).await?;
+    page.type_in("#token", &hub.token("read")?).await?;
+    page.press("Use token").await?;
+    page.url().await?;
+    assert_eq!(page.evaluate("sent + sessionStorage.length", &[]).await?, 0);
+    page.click("#locked .tick input").await?;
+    page.press("Use token").await?;
+    page.until("sent > 0 && !document.querySelector('#locked')", &[]).await
+}
+
+#[tokio::test]
 async fn back_gives_one_figure_after_a_newer_upload() -> Result<()> {
     let hub = Hub::start(&[])?;
     hub.upload(&altered_profile("gpu001", 2020, Bytes::mib(300))?)?;

@@ -6,6 +6,7 @@ mod hub;
 mod measuring;
 mod sharing;
 mod stories;
+mod sweep;
 
 use serde_json::Value;
 

@@ -147,7 +147,7 @@ impl Form {
         let note = "This browser keeps its card, capacity, node size and CUDA version, and any profile that you drop on \
                     the page.";
         let parts = [
-            parts::ask("own-cluster", "Your own cluster's name", "text", "Remember", send, remember),
+            parts::ask("own-cluster", "Your own cluster's name", "text", "Remember", None, send, remember),
             text("p", "aside", note),
             element("ul", "remembered", clusters.chain(profiles).collect::<Vec<_>>()),
         ];

@@ -11,10 +11,19 @@ use super::{
     icon::Icon,
     parts::{self, button, element, remark, text},
 };
-use crate::command::{Command, Sender};
+use crate::{
+    address,
+    command::{Command, Sender},
+};
+
+/// What `--allow-http` says to the commands.
+const UNENCRYPTED: &str = "Send it unencrypted, since I trust this network. This address is not https, so anyone on the \
+                           way can read the token; the hub's https address or an SSH tunnel is safer.";
 
 fn token(id: &'static str, command: fn(String) -> Command, send: &Sender) -> Html {
-    parts::ask(id, "Token", "password", "Use token", send, Box::new(command))
+    let page = address::page();
+    let is_exposed = !page.starts_with("https:") && !address::is_loopback(&page);
+    parts::ask(id, "Token", "password", "Use token", is_exposed.then_some(UNENCRYPTED), send, Box::new(command))
 }
 
 /// Asks for a token, where the hub's reading is closed.

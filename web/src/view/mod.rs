@@ -21,6 +21,7 @@ mod questions;
 mod remarks;
 mod source;
 mod submit;
+mod sweep;
 
 use gridroom_state::{Same, State, View, searches::Topic};
 use yew::prelude::*;
@@ -68,6 +69,7 @@ fn planner(state: &State, sought: Option<&str>, send: &Sender) -> Html {
         questions::questions(state, send),
         element("div", "pair", [Part::new(answer, lines::lines, send).view(), advice::advice(state, send)]),
         element("div", "pair", [chart::by_gpus(state, send), chart::by_grid(state, send)]),
+        sweep::sweep(state, send),
         cards::cards(state, send),
         Part::new(shown.clone(), submit::submit, send).view(),
     ];

@@ -109,12 +109,14 @@ pub fn change([before, after]: [Bytes; 2]) -> String {
     if after == before { String::new() } else { format!("{sign}{}", after.distance(before)) }
 }
 
-/// A box whose text counts only once it is sent, by its button or by Enter.
+/// A box whose text counts only once it is sent, by its button or by Enter. With a `consent`, the browser sends it
+/// only after that is ticked.
 pub fn ask(
     id: &'static str,
     label: &'static str,
     kind: &'static str,
     verb: &'static str,
+    consent: Option<&'static str>,
     send: &Sender,
     command: Box<dyn Fn(String) -> Command>,
 ) -> Html {
@@ -128,6 +130,7 @@ pub fn ask(
             <label for={id}>{label}</label>
             <input {id} type={kind} autocomplete="off" spellcheck="false" />
             <button type="submit">{verb}</button>
+            {consent.map(|words| html! { <label class="tick"><input type="checkbox" required=true />{words}</label> })}
         </form>
     }
 }

@@ -47,6 +47,11 @@ pub enum Action {
     Program(String),
     Guard(bool),
     Lock(usize),
+    /// A keystroke in the box that says what a sweep varies.
+    Vary(String),
+    /// Whether the sweep finds the fewest GPUs.
+    FitSweep(bool),
+    SuggestSweep,
     RememberCluster(String),
     Keep(Keeping),
     Measure,
@@ -73,6 +78,7 @@ impl State {
         let text_box = match &action {
             Action::Type(key, _) => Some(TextBox::Key(key.clone())),
             Action::EditText(_) => Some(TextBox::File),
+            Action::Vary(_) => Some(TextBox::Vary),
             Action::Program(_) => Some(TextBox::Program),
             _ => None,
         };
@@ -163,6 +169,11 @@ impl State {
             Action::Program(program) => self.show(document.with(|document| document.program = program)),
             Action::Guard(guard) => self.show(document.with(|document| document.guard = guard)),
             Action::Lock(axis) => self.show(document.with(|document| document.locks[axis] ^= true)),
+            Action::Vary(text) => {
+                self.show(document.with(|document| document.sweep.vary = text.split('\n').map(String::from).collect()));
+            }
+            Action::FitSweep(fit) => self.show(document.with(|document| document.sweep.fit = fit)),
+            Action::SuggestSweep => self.show(document.with_suggested_sweep()),
             Action::RememberCluster(name) => {
                 let own = self.own_cluster(name.trim())?;
                 let mut plan = document.plan().clone();

@@ -11,6 +11,7 @@ use gridroom_model::{
     phrases::extents,
     search,
     submit::Script,
+    sweep::Request,
     wire::{self, MeasureRequest},
     workload::Place,
 };
@@ -24,6 +25,7 @@ pub struct Answer {
     pub estimate: Estimate,
     pub file: Option<File>,
     pub(crate) file_warnings: Vec<String>,
+    pub(crate) sweep: Option<Request>,
     pub(crate) overrides: Option<Overrides>,
     /// The sender's fragment, while the plan is still the sender's.
     pub(crate) received: Option<String>,
@@ -51,7 +53,10 @@ pub enum Better {
 impl Answer {
     /// What follows the `#` of its link.
     pub fn fragment(&self) -> Result<String, InputError> {
-        let own = || Link::new(&self.plan, &self.estimate).with_file_warnings(&self.file_warnings).fragment();
+        let own = || {
+            let link = Link { sweep: self.sweep.clone(), ..Link::new(&self.plan, &self.estimate) };
+            link.with_file_warnings(&self.file_warnings).fragment()
+        };
         self.received.clone().map_or_else(own, Ok)
     }
 

@@ -51,6 +51,7 @@ enum TextBox {
     Key(String),
     File,
     Program,
+    Vary,
 }
 
 impl State {

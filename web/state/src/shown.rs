@@ -51,6 +51,7 @@ impl Shown {
             old.plan() == document.plan()
                 && old.measured() == document.measured()
                 && old.file() == document.file()
+                && old.asked_sweep() == document.asked_sweep()
                 && old.file_warnings() == document.file_warnings()
         };
         let (keys, priced) = match alike.filter(is_same_question) {
@@ -152,6 +153,8 @@ fn price(
     // The sender's link knows nothing of a profile that only the receiver has, or of a retraction.
     let is_senders = (estimate.lookups.is_carried || estimate.lookups.added_profiles.is_empty())
         && stock.retraction(&estimate.basis.profile).is_none();
-    let received = unchanged.filter(|_| is_senders).and(document.link()).map(str::to_owned);
-    Ok(Answer { plan, estimate, overrides, file, file_warnings, received, stock: stock.clone() })
+    let sweep = document.asked_sweep().cloned();
+    let received =
+        unchanged.filter(|opened| is_senders && opened.sweep == sweep).and(document.link()).map(str::to_owned);
+    Ok(Answer { plan, estimate, overrides, file, file_warnings, sweep, received, stock: stock.clone() })
 }

@@ -27,7 +27,7 @@ pub struct Args {
     plan: PlanArgs,
     /// Keep these axes as they are in the search for the largest grid, counted from 1, like 2 or 1,3
     #[arg(long, value_name = "AXES", value_delimiter = ',', value_parser = axis)]
-    lock: Vec<u8>,
+    lock: Vec<i64>,
     /// Take the fewest GPUs, the largest grid or the Nth advice first, and answer for the result. Can be repeated
     #[arg(long, value_name = "gpus|grid|N")]
     apply: Vec<Choice>,
@@ -43,7 +43,7 @@ pub struct Args {
     probe: ProbeArgs,
 }
 
-fn axis(text: &str) -> Result<u8, &'static str> {
+fn axis(text: &str) -> Result<i64, &'static str> {
     text.trim().parse().ok().filter(|axis| (1..=4).contains(axis)).ok_or("give its place in the grid, from 1 to 4")
 }
 

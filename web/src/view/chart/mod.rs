@@ -1,6 +1,7 @@
 //! The pictures. They are SVG with horizontal places in percent, so they take any width while their text keeps its size.
 
 mod bar;
+mod curves;
 mod plot;
 
 use yew::{prelude::*, virtual_dom::VTag};
@@ -8,6 +9,7 @@ use yew::{prelude::*, virtual_dom::VTag};
 use super::{icon::Icon, parts::button};
 use crate::command::{Export, Picture, Sender};
 pub use bar::{Colours, SMALLER, breakdown, largest, together};
+pub use curves::curves;
 pub use plot::{by_gpus, by_grid};
 
 pub fn save(picture: Picture, send: &Sender) -> Html {

@@ -9,7 +9,7 @@ mod opening;
 pub mod settings;
 mod text;
 
-use gridroom_model::{Catalog, InputError, Plan, Readings, search::Locks};
+use gridroom_model::{Catalog, InputError, Plan, Readings, search::Locks, sweep::Request};
 use serde::{Deserialize, Serialize};
 
 pub use file::File;
@@ -36,6 +36,9 @@ pub struct Document {
     pub program: String,
     /// Whether the job script probes the node first.
     pub guard: bool,
+    /// What is typed in the sweep's box.
+    #[serde(default)]
+    pub sweep: Request,
 }
 
 /// A text that was brought and cannot be read.
@@ -70,7 +73,32 @@ impl Document {
             locks: Locks::default(),
             program: String::new(),
             guard: false,
+            sweep: Request { vary: Vec::new(), fit: true },
         }
+    }
+
+    /// Its sweep, unless that varies nothing.
+    pub fn asked_sweep(&self) -> Option<&Request> {
+        Some(&self.sweep).filter(|sweep| sweep.vary.iter().any(|line| !line.trim().is_empty()))
+    }
+
+    /// With a sweep to start from: its grid halved and doubled, on some large machines.
+    pub(crate) fn with_suggested_sweep(&self) -> Self {
+        let rules = self.plan.workload.rules();
+        let scaled = |halves: u64| {
+            let grid = rules.grid();
+            let lengths = grid.iter().enumerate().map(|(axis, &points)| match rules.fence_posts(axis) {
+                posts if points <= posts + 1 => points,
+                posts => (points - posts) * halves / 2 + posts,
+            });
+            let text = Vec::from_iter(lengths.map(|length| length.to_string())).join("x");
+            if grid.len() == 1 { text + "^1" } else { text }
+        };
+        let vary = vec![
+            format!("grid = {}", [1, 2, 4].map(scaled).join(", ")),
+            "cluster = perlmutter, leonardo, jupiter".into(),
+        ];
+        self.with(|document| document.sweep = Request { vary, fit: true })
     }
 
     /// The plan that the form edits. Only an [`crate::Answer`]'s plan is all that the user has said.

@@ -11,7 +11,9 @@ impl Document {
         let link = Link::parse(text)?;
         let fragment = link.fragment()?;
         let opened = link.open(catalog)?;
-        Ok(Self { link: Some(fragment), senders_warnings: opened.file_warnings, ..Self::new(opened.plan) })
+        let new = Self::new(opened.plan);
+        let sweep = opened.sweep.unwrap_or_else(|| new.sweep.clone());
+        Ok(Self { link: Some(fragment), senders_warnings: opened.file_warnings, sweep, ..new })
     }
 
     /// Where an edit of the text in view comes from.

@@ -3,6 +3,8 @@
 use gridroom_model::{Bytes, Grid, Span, Verdict, plan::Keys};
 use serde::{Deserialize, Serialize};
 
+use super::Swept;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Topic {
     Fewest,
@@ -12,12 +14,21 @@ pub enum Topic {
     ByGpus,
     ByGrid,
     Cards,
+    Sweep,
 }
 
 impl Topic {
     /// In the order in which they are answered.
-    pub const ALL: [Self; 7] =
-        [Self::Fewest, Self::Largest, Self::Advice, Self::RiskyGrid, Self::ByGpus, Self::ByGrid, Self::Cards];
+    pub const ALL: [Self; 8] = [
+        Self::Fewest,
+        Self::Largest,
+        Self::Advice,
+        Self::RiskyGrid,
+        Self::ByGpus,
+        Self::ByGrid,
+        Self::Cards,
+        Self::Sweep,
+    ];
 }
 
 #[derive(Serialize, Deserialize)]
@@ -30,6 +41,8 @@ pub enum Finding {
     ByGpus(Vec<Point>),
     ByGrid(Vec<Point>),
     Cards(Vec<Offer>),
+    /// Its rows or why it has none, if one is asked for.
+    Sweep(Option<Result<Box<Swept>, String>>),
 }
 
 impl Finding {
@@ -42,6 +55,7 @@ impl Finding {
             Self::ByGpus(_) => Topic::ByGpus,
             Self::ByGrid(_) => Topic::ByGrid,
             Self::Cards(_) => Topic::Cards,
+            Self::Sweep(_) => Topic::Sweep,
         }
     }
 }

@@ -1,17 +1,17 @@
 //! The worker's end. It answers one topic at a time, so that each is shown as it finishes and the rest can be dropped.
 
 use gridroom_model::{
-    Catalog, InputError, Overrides, Plan, ProfileFile, Verdict,
+    Catalog, InputError, Loaded, Overrides, Plan, ProfileFile, Verdict,
     phrases::{counted, extents},
     plan::Keys,
     profile::ProfileId,
     search::{self, Locks, Proposal, Search},
-    wire,
+    sweep, wire,
     workload::Place,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Advice, Fewest, Finding, Largest, Offer, Point, Topic};
+use super::{Advice, Fewest, Finding, Largest, Offer, Point, Swept, Topic};
 use crate::{document::settings, shelf};
 
 #[derive(Serialize, Deserialize)]
@@ -19,6 +19,7 @@ pub(super) struct Request {
     pub plan: Plan,
     pub overrides: Option<Overrides>,
     pub locks: Locks,
+    pub sweep: Option<sweep::Request>,
     pub profiles: Option<Vec<String>>,
     pub retracted: Vec<(ProfileId, String)>,
 }
@@ -30,6 +31,7 @@ pub struct Searcher {
 }
 
 struct Task {
+    loaded: Loaded,
     search: Search,
     keys: Keys,
     locks: Locks,
@@ -45,14 +47,15 @@ impl Searcher {
     /// # Errors
     /// If it cannot be read or priced, which the page has already done.
     pub fn ask(&mut self, message: &str) -> Result<(), InputError> {
-        let Request { plan, overrides, locks, profiles, retracted } = wire::read(message)?;
+        let Request { plan, overrides, locks, sweep, profiles, retracted } = wire::read(message)?;
         if let Some(profiles) = profiles {
             let mut files = profiles.iter().filter_map(|text| ProfileFile::from_json(text).ok());
             self.catalog = Some(shelf::catalog(&mut files, &retracted));
         }
-        let search = Search::new(&plan, self.catalog.get_or_insert_with(Catalog::bundled), overrides.as_ref())?;
-        let topics = Topic::ALL.iter();
-        self.task = Some(Task { search, keys: plan.keys(), locks, topics, fewest: None, largest: None });
+        let mut loaded = Loaded::new(plan, self.catalog.get_or_insert_with(Catalog::bundled).clone());
+        (loaded.overrides, loaded.sweep) = (overrides, sweep);
+        let (search, keys, topics) = (loaded.search(&loaded.plan)?, loaded.plan.keys(), Topic::ALL.iter());
+        self.task = Some(Task { loaded, search, keys, locks, topics, fewest: None, largest: None });
         Ok(())
     }
 
@@ -78,6 +81,9 @@ impl Searcher {
                 Finding::ByGrid(points.iter().map(|at| point(at, extents(&at.grid), !at.is_friendly)).collect())
             }
             Topic::Cards => Finding::Cards(task.cards()),
+            Topic::Sweep => Finding::Sweep(task.loaded.sweep.as_ref().map(|request| {
+                Swept::new(task.loaded.clone(), request).map(Box::new).map_err(|error| error.to_string())
+            })),
         };
         task.fewest = Some(fewest);
         Some(finding)

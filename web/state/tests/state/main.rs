@@ -7,3 +7,4 @@ mod form;
 mod hub;
 mod sequences;
 mod support;
+mod sweep;
