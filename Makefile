@@ -33,8 +33,9 @@ check-aarch64:
 # Runs every test. No GPU is needed.
 test: browser
 	$(WITH_PAGE) cargo build $(NATIVE) --all-targets && cargo test $(NATIVE)
+	@$(MAKE) --no-print-directory test-python
 
-lint:
+lint: lint-python
 	cargo fmt --all --check
 	GRIDROOM_WASM_TOOLCHAIN= cargo clippy $(NATIVE) --all-targets -- -D warnings
 	$(WITH_PAGE) PATH=$${GRIDROOM_WASM_TOOLCHAIN:+$$GRIDROOM_WASM_TOOLCHAIN/bin:}$$PATH \
@@ -44,6 +45,37 @@ lint:
 # Times the page in Chromium, and weighs its first load. The page is optimised in every profile.
 bench-page: browser
 	$(WITH_PAGE) cargo build $(NATIVE) && cargo bench $(NATIVE) --profile dev --bench page
+
+PYTHON_TOOLS = $(CURDIR)/target/python/tools/bin
+# Builds the wheel into the folder $(1), with the options $(2), and installs it among the tools.
+INSTALL_WHEEL = rm -f $(1)/gridroom-*.whl && \
+	$(PYTHON_TOOLS)/maturin build --manifest-path python/Cargo.toml --out $(1) $(2) && \
+	$(PYTHON_TOOLS)/pip install --quiet --disable-pip-version-check --force-reinstall $(1)/gridroom-*.whl
+
+.PHONY: python-tools wheel test-python lint-python bench-python check-python-install
+python-tools:
+	@scripts/python-tools
+
+# The Python package, in dist/. Zig's linker makes it run on a cluster's older glibc.
+wheel: python-tools
+	$(PYTHON_TOOLS)/pip install --quiet --disable-pip-version-check 'maturin[zig]'
+	PATH=$(PYTHON_TOOLS):$$PATH && $(call INSTALL_WHEEL,dist,--release --zig --compatibility manylinux_2_28)
+
+# Its tests compare it with the command, which `make test` has built.
+test-python: python-tools
+	$(call INSTALL_WHEEL,target/python)
+	GRIDROOM=$${CARGO_TARGET_DIR:-$(CURDIR)/target}/debug/gridroom $(PYTHON_TOOLS)/pytest --quiet python/tests
+
+lint-python: python-tools
+	cd python && $(PYTHON_TOOLS)/ruff check && $(PYTHON_TOOLS)/ruff format --check && $(PYTHON_TOOLS)/mypy
+	cargo clippy --locked --package gridroom-python --features extension -- -D warnings
+
+# Run as a file in python/, it would find the source there and not the wheel.
+bench-python: wheel
+	$(PYTHON_TOOLS)/python -I python/bench.py
+
+check-python-install: wheel
+	scripts/check-python-install
 
 # Takes the picture in the README.
 screenshot: browser
