@@ -54,16 +54,16 @@ pub struct Args {
 #[derive(clap::Args)]
 pub struct RunningArgs {
     /// An input file with {nx} and the like in it. A filled copy stands in for it, or for {input} in the command
-    #[arg(long, value_name = "TEMPLATE", requires = "command")]
+    #[arg(long, value_name = "TEMPLATE")]
     input: Option<PathBuf>,
     /// Leave the pool of CuPy, PyTorch or JAX on
-    #[arg(long, requires = "command")]
+    #[arg(long)]
     keep_pool: bool,
     /// Let a run in a scratch folder write anywhere. It may then overwrite your files with rubbish
-    #[arg(long, requires = "command")]
+    #[arg(long)]
     unconfined: bool,
     /// Stop a run in a scratch folder at this much host memory [default: 80% of what is free]
-    #[arg(long, value_name = "SIZE", requires = "command")]
+    #[arg(long, value_name = "SIZE")]
     host_limit: Option<Bytes>,
 }
 

@@ -9,6 +9,7 @@ use std::{
 
 use anstream::{eprint, eprintln};
 use anyhow::{Context, Result, bail, ensure};
+use clap::ArgGroup;
 use gridroom_model::{
     Grid, InputError, limits,
     recording::{Recording, format::Op},
@@ -26,30 +27,34 @@ use crate::record::{
 
 /// Enough to cut one, two and three axes, evenly and not.
 const USUAL_GPUS: [u32; 6] = [1, 2, 3, 4, 6, 8];
+/// They would have no effect on recordings that exist already.
+const OPTIONS: [&str; 10] =
+    ["grid", "gpus", "set", "runs", "keep", "input", "keep_pool", "unconfined", "host_limit", "command"];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "With a command")]
-#[group(id = "trials")]
+#[group(skip)]
+#[command(group = ArgGroup::new("trials").multiple(true).conflicts_with("recordings").args(OPTIONS))]
 pub struct Args {
     /// The largest grid to try [default: 256 on each axis, or 32 on each of four]
-    #[arg(long, value_name = "LENGTHS", requires = "command")]
+    #[arg(long, value_name = "LENGTHS")]
     grid: Option<Grid>,
     /// The numbers of ranks to try for {gpus} [default: 1,2,3,4,6,8]
-    #[arg(long, value_name = "N,N...", value_delimiter = ',', requires = "command")]
+    #[arg(long, value_name = "N,N...", value_delimiter = ',')]
     gpus: Vec<u32>,
     /// The values to try for {NAME}
-    #[arg(long, value_name = "NAME=VALUE,VALUE...", value_parser = parameter, requires = "command")]
+    #[arg(long, value_name = "NAME=VALUE,VALUE...", value_parser = parameter)]
     set: Vec<(String, String)>,
     /// How many sizes to record
-    #[arg(long, value_name = "N", default_value_t = 12, requires = "command")]
+    #[arg(long, value_name = "N", default_value_t = 12)]
     runs: u32,
     /// Keep the recordings in this folder
-    #[arg(long, value_name = "FOLDER", requires = "command")]
+    #[arg(long, value_name = "FOLDER")]
     keep: Option<PathBuf>,
     #[command(flatten)]
     running: RunningArgs,
     /// The program to record at sizes of gridroom's choice, with {nx} {ny} {nz} {gpus} where they go
-    #[arg(last = true, value_name = "COMMAND", conflicts_with = "recordings")]
+    #[arg(last = true, value_name = "COMMAND")]
     pub command: Vec<OsString>,
 }
 

@@ -2,7 +2,7 @@
 
 pub mod compare;
 pub mod confine;
-mod host;
+mod guard;
 mod logs;
 mod names;
 #[path = "../../recorder/orders.rs"]
@@ -108,6 +108,7 @@ impl Recorder {
             let file = File::create(&output)?;
             command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file);
         }
+        let guard = manner.scratch.map(|_| guard::Guard::new(self.host_limit, folder.path()));
         let child = confinement.spawn(command, &writable)?;
         let child = child.map_err(|error| InputError::new(format!("cannot run `{}`: {error}", words[0].display())))?;
 
@@ -117,8 +118,7 @@ impl Recorder {
                 so_far(&format::write(&logs.header(header.clone()), &logs.events(&Default::default())));
             }
         };
-        let host_limit = manner.scratch.and_then(|_| self.host_limit.or_else(host::room));
-        let ending = supervise::wait(child, &self.signals, host_limit, snapshot)?;
+        let ending = supervise::wait(child, &self.signals, guard.as_ref(), snapshot)?;
 
         let is_outlived = logs::is_still_written(&log_folder);
         let logs = Logs::read(&log_folder).context("cannot read the recorder's logs")?;
@@ -127,7 +127,7 @@ impl Recorder {
         (header.pool, header.static_cufft) = (header.pool.or(names.pool), names.has_cufft);
         let status = ending.status();
         let fault = match ending {
-            Ending::Swamped(limit) => Some(format!("it was stopped when its host memory passed {limit}")),
+            Ending::Stopped(cause) => Some(format!("it was stopped when {cause}")),
             _ if confine::was_crossed(&fence) => Some(confine::CROSSED.into()),
             Ending::Killed(signal) => Some(format!("it was ended by signal {signal}")),
             Ending::Exited(1..) => Some(format!("it ended with status {status}")),

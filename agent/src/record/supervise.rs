@@ -1,4 +1,4 @@
-//! Waits for a run: passes signals on to it, and stops it before it swamps the node.
+//! Waits for a run: passes signals on to it, and keeps its guard at work.
 
 use std::{
     fs::{self, File},
@@ -15,13 +15,12 @@ use std::{
 };
 
 use anyhow::Result;
-use gridroom_model::Bytes;
 use rustix::{
     process::{Pid, Signal, getpgrp, kill_process},
     termios::tcgetpgrp,
 };
 
-use super::host;
+use super::guard::{self, Guard};
 
 const STOPS: [Signal; 4] = [Signal::INT, Signal::QUIT, Signal::TERM, Signal::HUP];
 /// Schedulers send these to ask for a checkpoint.
@@ -40,7 +39,7 @@ impl Signals {
         let mut signals = Self { waiting: Vec::new(), is_interrupted: Arc::default() };
         // What nohup has set to be ignored has to stay so, for the program to inherit.
         let status = fs::read_to_string("/proc/self/status")?;
-        let ignored = host::field(&status, "SigIgn:").and_then(|mask| u64::from_str_radix(mask, 16).ok()).unwrap_or(0);
+        let ignored = guard::field(&status, "SigIgn:").and_then(|mask| u64::from_str_radix(mask, 16).ok()).unwrap_or(0);
         for signal in STOPS.into_iter().chain(REQUESTS).filter(|&signal| ignored >> (signal.as_raw() - 1) & 1 == 0) {
             let has_come = Arc::default();
             signal_hook::flag::register(signal.as_raw(), Arc::clone(&has_come))?;
@@ -68,27 +67,26 @@ impl Signals {
     }
 }
 
-#[derive(Clone, Copy)]
 pub enum Ending {
     Exited(i32),
     Killed(i32),
-    /// Its host memory passed this limit.
-    Swamped(Bytes),
+    /// By its guard, for this cause.
+    Stopped(String),
 }
 
 impl Ending {
     /// As a shell gives it.
-    pub fn status(self) -> i32 {
-        match self {
+    pub fn status(&self) -> i32 {
+        match *self {
             Self::Exited(status) => status,
             Self::Killed(signal) => 128 + signal,
-            Self::Swamped(_) => 128 + Signal::KILL.as_raw(),
+            Self::Stopped(_) => 128 + Signal::KILL.as_raw(),
         }
     }
 }
 
 /// `now_and_then` is called ever more rarely.
-pub fn wait(mut child: Child, signals: &Signals, host_limit: Option<Bytes>, now_and_then: impl Fn()) -> Result<Ending> {
+pub fn wait(mut child: Child, signals: &Signals, guard: Option<&Guard>, now_and_then: impl Fn()) -> Result<Ending> {
     let (pid, started) = (Pid::from_child(&child), Instant::now());
     let (mut next_call, mut next_count) = (Duration::from_millis(500), Duration::ZERO);
     loop {
@@ -96,12 +94,10 @@ pub fn wait(mut child: Child, signals: &Signals, host_limit: Option<Bytes>, now_
             return Ok(status.code().map_or_else(|| Ending::Killed(status.signal().unwrap_or(0)), Ending::Exited));
         }
         signals.pass_on(pid);
-        if let Some(limit) = host_limit.filter(|_| started.elapsed() >= next_count) {
-            let family = host::family(pid);
-            if family.iter().map(|&(_, held)| held).sum::<Bytes>() > limit {
-                family.iter().for_each(|&(member, _)| _ = kill_process(member, Signal::KILL));
+        if let Some(guard) = guard.filter(|_| started.elapsed() >= next_count) {
+            if let Some(cause) = guard.enforce(pid) {
                 child.wait()?;
-                return Ok(Ending::Swamped(limit));
+                return Ok(Ending::Stopped(cause));
             }
             next_count = started.elapsed() + HOST_INTERVAL;
         }

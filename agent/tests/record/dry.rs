@@ -105,3 +105,16 @@ fn a_run_that_would_swamp_the_node_is_stopped() {
     run.says("stopped when its host memory passed 100 MiB");
     assert_eq!((run.status, run.all("end", "status")), (137, vec![json!(137)]));
 }
+
+#[test]
+fn a_run_that_would_fill_the_disk_is_stopped() {
+    let folder = Folder::new();
+    let mount = "mount -t tmpfs -o size=64m small . && cd $PWD";
+    folder.write("job", &format!("{mount} && exec \"$@\""));
+    if folder.run("unshare --user --map-root-user --mount sh job true").status == 0 {
+        let record =
+            "gridroom record --dry --unconfined --out run.jsonl -- sh -c 'head -c 56M /dev/zero > out; sleep 60'";
+        let run = folder.run(&format!("unshare --user --map-root-user --mount sh job {record}"));
+        run.says("stopped when its output had nearly filled the disk");
+    }
+}

@@ -50,6 +50,7 @@ fn what_the_program_would_never_be_told_is_refused_and_so_is_an_unconfined_run()
         ("--unconfined --set scalars=1,2 -- program take {nx}", "has {scalars}"),
         ("--unconfined --gpus 1,2 -- program take {nx}", "has {gpus}"),
         ("-- /no/such/srun program take {nx}", "--unconfined"),
+        ("run.jsonl --grid 64^3", "cannot be used with"),
     ] {
         let run = folder.run(&format!("gridroom learn --out code.toml {rest}"));
         run.says(cause);

@@ -1,12 +1,49 @@
-//! The host memory that a run has, and that it may have.
+//! Stops a run in a scratch folder before it swamps the node's memory or fills the user's disk.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use gridroom_model::Bytes;
-use rustix::process::Pid;
+use rustix::{
+    fs::statvfs,
+    process::{Pid, Signal, kill_process},
+};
+
+pub struct Guard {
+    most_memory: Option<Bytes>,
+    folder: PathBuf,
+    least_disk: Option<Bytes>,
+}
+
+impl Guard {
+    pub fn new(most_memory: Option<Bytes>, folder: &Path) -> Self {
+        let least_disk = free_disk(folder).map(|free| free.scale(1, 5));
+        Self { most_memory: most_memory.or_else(room), folder: folder.to_owned(), least_disk }
+    }
+
+    /// Kills `run` and all that it has started if they have taken too much, and then says what.
+    pub fn enforce(&self, run: Pid) -> Option<String> {
+        let family = family(run);
+        let cause = match self.most_memory {
+            Some(limit) if family.iter().map(|&(_, held)| held).sum::<Bytes>() > limit => {
+                format!("its host memory passed {limit}")
+            }
+            _ if free_disk(&self.folder)? < self.least_disk? => "its output had nearly filled the disk".into(),
+            _ => return None,
+        };
+        family.iter().for_each(|&(member, _)| _ = kill_process(member, Signal::KILL));
+        Some(cause)
+    }
+}
+
+fn free_disk(folder: &Path) -> Option<Bytes> {
+    statvfs(folder).ok().map(|disk| Bytes::new(disk.f_frsize) * disk.f_bavail)
+}
 
 /// Four fifths of what the node has free, or of what the job may take if that is less.
-pub fn room() -> Option<Bytes> {
+fn room() -> Option<Bytes> {
     let free = size_in(&fs::read_to_string("/proc/meminfo").ok()?, "MemAvailable:")?;
     let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let limits = groups.lines().filter_map(|line| match line.split_once(':')?.1.split_once(":/")? {
@@ -21,7 +58,7 @@ pub fn room() -> Option<Bytes> {
 }
 
 /// A process and all that it has started, with the memory that each holds. Mapped files can be dropped, and do not count.
-pub fn family(root: Pid) -> Vec<(Pid, Bytes)> {
+fn family(root: Pid) -> Vec<(Pid, Bytes)> {
     let read = |entry: fs::DirEntry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
         let status = String::from_utf8_lossy(&fs::read(entry.path().join("status")).ok()?).into_owned();
