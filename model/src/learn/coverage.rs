@@ -10,7 +10,7 @@ use super::{
     },
     sheet::{Array, Rule, Sheet, any},
     sizes::dimensions,
-    vocabulary::{Vocabulary, varies},
+    vocabulary::{Vocabulary, is_split, varies},
 };
 use crate::factors::gcd;
 
@@ -87,10 +87,25 @@ pub(super) fn add(sheet: &mut Sheet, vocabulary: &Vocabulary, per_point: f64, is
     let is_block =
         |array: &Array| matches!(array.size, Number(LARGE_BLOCK..)) && array.place != super::sheet::Place::Host;
     let grows = |array: &Array| varies(&values(&(array.count.number.clone() * array.size.clone())));
+    let mut rules = Vec::new();
     if arrays().any(is_block) || !arrays().any(grows) {
         let message = "The program took blocks whose size never changed, as a pool of its own does. What it keeps in them was not seen.";
-        sheet.rules.push(Rule::risk("own_pool", None, message));
+        rules.push(Rule::risk("own_pool", None, message));
     }
+    let depends_on_cuts = |array: &Array| {
+        let is_cuts = |part: &Expression| matches!(part, Expression::Call(Function::Cuts | Function::EvenCuts, _));
+        array.count.when.as_ref().is_some_and(|when| when.contains(&is_cuts))
+    };
+    let mut never_cut = Vec::new();
+    for when in arrays().filter(|array| depends_on_cuts(array)).filter_map(|array| array.count.when.as_ref()) {
+        let layouts = vocabulary.layouts.iter().map(|(layout, _)| layout.iter().flatten());
+        let own = layouts.filter(|layout| layout.clone().any(|parts| *when == is_split(parts))).flatten();
+        never_cut.extend(own.map(is_split).filter(|is_cut| !values(is_cut).contains(&1)));
+    }
+    let message = "This grid is cut along an axis that no recorded one was, so the buffers for that are not known.";
+    let is_new = any(BTreeSet::from_iter(never_cut));
+    let unseen_cut = is_new.map(|is_new| Rule::risk("axis_never_cut", Some(is_new), message));
+    sheet.rules.extend(rules.into_iter().chain(unseen_cut));
     let allowances = [on_more_ranks(sheet, vocabulary, per_point), for_padding(vocabulary, per_point)];
     sheet.whole_run.arrays.extend(allowances.into_iter().flatten());
 }

@@ -85,8 +85,16 @@ impl Lessons<'_> {
                     continue;
                 }
                 Some(family) => families.entry(family).or_default().slots.push(own),
-                None if role.is_array => rest.slots.push(own),
-                None => {}
+                None => match self.sizes.of_mixed.get(&slot) {
+                    Some(each) => {
+                        for &family in each.iter().flatten().collect::<BTreeSet<_>>() {
+                            let sizes =
+                                (0..samples).map(|sample| size(sample).filter(|_| each[sample] == Some(family)));
+                            families.entry(family).or_default().slots.push((slot, sizes.collect()));
+                        }
+                    }
+                    None => rest.slots.extend(role.is_array.then_some(own)),
+                },
             }
             if !kinds.is_empty() {
                 let counts = areas.entry(kinds).or_insert_with(|| vec![0; samples]);
@@ -96,6 +104,7 @@ impl Lessons<'_> {
         for (kinds, counts) in areas {
             (0..counts.into_iter().max().unwrap_or(0)).for_each(|_| phase.add_area(self.ffts(&kinds), None));
         }
+        families.retain(|_, group| group.slots.iter().any(|(_, sizes)| sizes.iter().any(Option::is_some)));
         let mut listed = self.levels(&mut families);
         let mut families = Vec::from_iter(families);
         families.sort_by_cached_key(|(_, group)| -group.each(samples, |size| size).into_iter().max().unwrap_or(0));
@@ -137,8 +146,8 @@ impl Lessons<'_> {
             1 => "Lines",
             _ => "Faces",
         };
-        let with_slack = (fit.slack > 0).then(|| size.clone().with(Function::CeilDiv, 1000) * (1000 + fit.slack));
-        let high = self.with_hidden_pitch(&size).or(with_slack);
+
+        let high = self.with_hidden_pitch(&size).or(fit.high.clone());
         Array { high, place: Place::Device(*kind), ..Array::new(self.name(group, noun), count, size) }
     }
 
@@ -187,8 +196,7 @@ impl Lessons<'_> {
             let array = self.array(first, &group, Count { number: Number(most), when });
             let (size, name) = (at_each_level(&array.size), self.name(&group, "Multigrid levels"));
             let high = array.high.as_ref().map(at_each_level);
-            listed
-                .push((vec![Array { name, size, high, repeat: Some(number.with(Function::Min, 64)), ..array }], group));
+            listed.push((vec![Array { name, size, high, repeat: Some(number), ..array }], group));
         }
         listed
     }
@@ -243,7 +251,7 @@ impl Lessons<'_> {
         let known: Vec<_> =
             listed.iter().filter(|(arrays, _)| is_field(arrays) && arrays[0].repeat.is_none()).take(4).collect();
         let known: Vec<_> = known.into_iter().map(|(arrays, _)| arrays[0].size.clone()).collect();
-        let mut fit = |rows: &Rows| match solver.solve(rows).filter(|fit| fit.slack == 0) {
+        let mut fit = |rows: &Rows| match solver.solve(rows).filter(|fit| fit.high.is_none()) {
             Some(fit) => Bound {
                 low: fit.expression.clone(),
                 high: fit.expression.clone(),

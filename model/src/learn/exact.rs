@@ -8,7 +8,7 @@ use super::{
         Function,
     },
     product::product,
-    vocabulary::{Term, Vocabulary, varies},
+    vocabulary::{Layout, Term, Vocabulary, varies},
 };
 use crate::factors::gcd;
 
@@ -18,6 +18,9 @@ const SPARE_BITS: u32 = 4;
 const PLAINLY_RIGHT: u32 = 6;
 /// How many sizes may be tried as sums, which takes longest.
 const MOST_SUMS: usize = 24;
+
+/// Some allocators round every request to this.
+const PAGE: i64 = 2 << 20;
 
 /// What was seen of one quantity: at most one value for each different run.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,20 +57,32 @@ impl Rows {
 pub(super) struct Fit {
     pub expression: Expression,
     pub cost: u32,
-    /// By how many thousandths the truth may be larger, where rounding hid it.
-    pub slack: i64,
+    /// The most that it may be, where the runs allow more than one formula.
+    pub high: Option<Expression>,
 }
 
 impl Fit {
-    pub fn exact(expression: Expression, cost: u32) -> Self {
-        Self { expression, cost, slack: 0 }
+    pub fn top(&self) -> &Expression {
+        self.high.as_ref().unwrap_or(&self.expression)
     }
+
+    pub fn exact(expression: Expression, cost: u32) -> Self {
+        Self { expression, cost, high: None }
+    }
+}
+
+/// The forms to try.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Effort {
+    OnePiece,
+    /// A choice between two formulas, or their sum.
+    Pieces,
 }
 
 pub(super) struct Solver<'a> {
     pub vocabulary: &'a Vocabulary,
     /// Which of the splits some formula has.
-    pub is_used: Vec<bool>,
+    is_used: Vec<bool>,
     sums: usize,
 }
 
@@ -76,9 +91,27 @@ impl<'a> Solver<'a> {
         Self { vocabulary, is_used: vec![false; vocabulary.splits.len()], sums: 0 }
     }
 
+    /// Whether some formula has shown the splits of `layout`.
+    pub fn uses(&self, layout: &Layout) -> bool {
+        let splits = self.vocabulary.splits.iter().zip(&self.is_used);
+        let mut own = splits
+            .filter(|(split, _)| {
+                layout.contains(&Some(split.expression.clone())) && split.values.iter().any(|&parts| parts > 1)
+            })
+            .peekable();
+        own.peek().is_some() && own.all(|(_, is_used)| *is_used)
+    }
+
     pub fn solve(&mut self, rows: &Rows) -> Option<Fit> {
+        self.solve_with(rows, Effort::OnePiece).or_else(|| self.solve_with(rows, Effort::Pieces))
+    }
+
+    pub fn solve_with(&mut self, rows: &Rows, effort: Effort) -> Option<Fit> {
         let rows = &self.without_reruns(rows)?;
-        let fit = self.in_one_piece(rows).or_else(|| self.in_two_pieces(rows)).or_else(|| self.sum(rows))?;
+        let fit = match effort {
+            Effort::OnePiece => self.in_one_piece(rows),
+            Effort::Pieces => self.in_two_pieces(rows).or_else(|| self.sum(rows)),
+        }?;
         for (is_used, split) in self.is_used.iter_mut().zip(&self.vocabulary.splits) {
             let divides_by = |part: &Expression| matches!(part, Expression::Call(Function::CeilDiv | Function::Divide, of) if of[1] == split.expression);
             *is_used |= fit.expression.contains(&divides_by);
@@ -101,7 +134,7 @@ impl<'a> Solver<'a> {
         } else if rows.runs.len() < 3 {
             return None;
         }
-        let product = product(self.vocabulary, &self.is_used, rows);
+        let product = product(self, rows);
         let is_plain = product.as_ref().is_some_and(|product| product.cost <= PLAINLY_RIGHT);
         let shapes = self.vocabulary.shapes.iter().filter(|_| !is_plain);
         let others = shapes.flat_map(|shape| [scaled(rows, shape), rounded(rows, shape)]).flatten();
@@ -115,8 +148,13 @@ impl<'a> Solver<'a> {
                 return None;
             }
             let (yes, no) = (self.in_one_piece(&yes)?, self.in_one_piece(&no)?);
-            let (cost, slack) = (yes.cost + no.cost + condition.cost, yes.slack.max(no.slack));
-            Some(Fit { expression: yes.expression.when(condition.expression.clone(), no.expression), cost, slack })
+            let either = |yes: &Expression, no: &Expression| yes.clone().when(condition.expression.clone(), no.clone());
+            let high = (yes.high.is_some() || no.high.is_some()).then(|| either(yes.top(), no.top()));
+            Some(Fit {
+                expression: either(&yes.expression, &no.expression),
+                cost: yes.cost + no.cost + condition.cost,
+                high,
+            })
         })
     }
 
@@ -205,40 +243,58 @@ fn rounded(rows: &Rows, shape: &Term) -> Option<Fit> {
     }
     // By chance, all sizes may be multiples of twice the block.
     let blocks = [unit, unit / 2].into_iter().filter(|block| *block > 0 && unit % block == 0);
-    blocks.flat_map(|block| [(block, true), (block, false)]).find_map(|(block, is_up)| {
-        let (below, above) = if is_up { (block, 0) } else { (0, block) };
-        let each = || rows.values.iter().zip(&points).map(|(&size, &points)| (size, points as f64));
-        let least = each().map(|(size, points)| (size - below) as f64 / points).fold(0.0, f64::max);
-        let most = each().map(|(size, points)| (size + above) as f64 / points).fold(f64::MAX, f64::min);
-        if least > most {
-            return None;
-        }
-        // Bytes for each point are a whole number, or else a few blocks serve so many points.
-        let whole = (least.ceil() as i64..=most as i64).take(256).map(|bytes| (bytes, block)).filter(|_| is_up);
-        let fractions = (2..=12).chain((4..=16).map(|power| 1 << power));
-        let fractions = fractions
-            .map(|points| ((most * points as f64 / block as f64) as i64, points))
-            .filter(|(blocks, _)| *blocks < 16);
-        let function = if is_up { Function::CeilDiv } else { Function::Divide };
-        let fits = |&(times, per): &(i64, i64)| {
-            let blocks =
-                |points: i64| points.saturating_mul(times).saturating_add(if is_up { per - 1 } else { 0 }) / per;
-            times > 0
-                && rows.values.iter().zip(&points).all(|(&size, &points)| blocks(points).saturating_mul(block) == size)
-        };
-        let odd_bits = |times: i64| (times >> times.trailing_zeros()).ilog2();
-        let (times, per) =
-            whole.chain(fractions).filter(fits).min_by_key(|&(times, per)| (per != block, odd_bits(times)))?;
-        let expression = shape.expression.clone();
-        let expression = match per == block && is_up {
-            true if block % times == 0 && block.count_ones() > 1 => {
-                Number(times) * expression.with(Function::RoundUp, block / times)
+    blocks.flat_map(|block| [(block, Rounding::Up), (block, Rounding::Down), (block, Rounding::Past)]).find_map(
+        |(block, rounding)| {
+            let (below, above) = if rounding == Rounding::Down { (0, block) } else { (block, 0) };
+            let each = || rows.values.iter().zip(&points).map(|(&size, &points)| (size, points as f64));
+            let least = each().map(|(size, points)| (size - below) as f64 / points).fold(0.0, f64::max);
+            let most = each().map(|(size, points)| (size + above) as f64 / points).fold(f64::MAX, f64::min);
+            if least > most {
+                return None;
             }
-            true => (Number(times) * expression).with(Function::RoundUp, block),
-            false => Number(block) * (Number(times) * expression).with(function, per),
-        };
-        let slack = ((most - least) / most * 1000.0) as i64;
-        let cost = shape.cost + 4 + odd_bits(times) / 2 + 2 * u32::from(per != block);
-        Some(Fit { expression, cost, slack: if slack < 2 { 0 } else { slack + 1 } })
-    })
+            // Bytes for each point are a whole number, or else a few blocks serve so many points.
+            let whole = (least.ceil() as i64..=most as i64).take(256).map(|bytes| (bytes, block));
+            let fractions = (2..=12).chain((4..=16).map(|power| 1 << power));
+            let fractions = fractions.map(|points| ((most * points as f64 / block as f64) as i64, points));
+            let fits = |&(times, per): &(i64, i64)| {
+                let spare = match rounding {
+                    Rounding::Up => per - 1,
+                    Rounding::Down => 0,
+                    Rounding::Past => per,
+                };
+                let size =
+                    |points: i64| (points.saturating_mul(times).saturating_add(spare) / per).saturating_mul(block);
+                times > 0 && rows.values.iter().zip(&points).all(|(&seen, &points)| size(points) == seen)
+            };
+            let odd_bits = |times: i64| (times >> times.trailing_zeros()).ilog2();
+            let all = whole.chain(fractions.filter(|(blocks, _)| *blocks < 16)).filter(fits);
+            let (times, per) = all.min_by_key(|&(times, per)| (per != block, odd_bits(times)))?;
+            let scaled = Number(times) * shape.expression.clone() + i64::from(rounding == Rounding::Past);
+            let expression = match rounding {
+                Rounding::Down => Number(block) * scaled.with(Function::Divide, per),
+                _ if per != block => Number(block) * scaled.with(Function::CeilDiv, per),
+                Rounding::Up if block % times == 0 && block.count_ones() > 1 => {
+                    Number(times) * shape.expression.clone().with(Function::RoundUp, block / times)
+                }
+                _ => scaled.with(Function::RoundUp, block),
+            };
+            // Large blocks hide how much more it could be.
+            let hidden = ((most * per as f64 / (times as f64 * block as f64) - 1.0) * 1000.0) as i64;
+            let high = (hidden > 1).then(|| expression.clone().with(Function::CeilDiv, 1000) * (hidden + 1001));
+            let cost = shape.cost
+                + 4 * u32::from(block != PAGE)
+                + odd_bits(times) / 2
+                + 2 * u32::from(per != block)
+                + 2 * u32::from(rounding != Rounding::Up);
+            Some(Fit { expression, cost, high })
+        },
+    )
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Rounding {
+    Up,
+    Down,
+    /// Up, after a few bytes are added.
+    Past,
 }

@@ -131,7 +131,8 @@ fn probes<'a>(lessons: &'a Lessons, by_size: &'a [usize]) -> impl Iterator<Item 
         let plans: Vec<_> = lessons.plans.kinds.iter().map(|kind| kind[0].data().at(&to) as f64).collect();
         let size = |(slot, all): (usize, &Vec<Option<super::timeline::Seen>>)| {
             let recorded = || Some(all[sample]?.buffer()?.bytes.get() as f64 * share(&to) / share(from));
-            let array = all[sample].and(lessons.sizes.of_slot[slot]).map(|family| families[family]).or_else(recorded);
+            let family = lessons.sizes.of_slot[slot].or_else(|| lessons.sizes.of_mixed.get(&slot)?[sample]);
+            let array = all[sample].and(family).map(|family| families[family]).or_else(recorded);
             let array = array.map(|size| if all.iter().all(Option::is_some) { size } else { size * rarity });
             array.or(lessons.plans.of_slot.get(&slot).map(|&kind| plans[kind])).unwrap_or(0.0)
         };

@@ -17,6 +17,7 @@ mod parameters;
 mod plans;
 mod process;
 mod product;
+mod regression;
 mod report;
 mod roles;
 mod sheet;

@@ -150,10 +150,14 @@ fn array(recording: &Recording, buffers: &[&Buffer]) -> Array {
     }
 }
 
-/// The tables are of contiguous plans, so what a strided one took is expected again.
+/// The tables say nothing of a strided real transform, so what it took is expected again.
 fn as_recorded(plans: &[&Transform]) -> Option<Array> {
-    let work =
-        plans.iter().filter(|plan| plan.is_strided).map(|plan| plan.work).max().filter(|work| *work > Bytes::ZERO)?;
+    let work = plans
+        .iter()
+        .filter(|plan| plan.is_strided && plan.shape.kind().is_real())
+        .map(|plan| plan.work)
+        .max()
+        .filter(|work| *work > Bytes::ZERO)?;
     Some(Array { low: Some(Number(0)), ..Array::new("Work area of a strided plan", 1, constant(work)) })
 }
 

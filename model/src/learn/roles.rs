@@ -27,6 +27,7 @@ pub(super) fn roles(timeline: &Timeline, pool: Option<Framework>) -> Vec<Role> {
     let is_plan = |slot: &usize| first_plan(timeline, *slot).is_some();
     let plans: Vec<_> = (0..slots.len()).filter(is_plan).collect();
     let mut roles: Vec<_> = (0..slots.len()).map(|slot| marked(timeline, slot)).collect();
+    move_to_shared_areas(timeline, &mut roles);
     let owns = |plan: usize| slots[plan].iter().flatten().any(|seen| seen.plan().is_some_and(|plan| plan.owns_area));
     let mut shapes = BTreeMap::new();
     for &plan in &plans {
@@ -94,6 +95,29 @@ fn is_area_of(timeline: &Timeline, slot: usize, plans: &BTreeSet<usize>) -> bool
     let mut buffers = timeline.slots[slot].iter().map(|seen| seen.and_then(Seen::buffer)).enumerate();
     buffers
         .all(|(sample, buffer)| buffer.is_none_or(|buffer| is_work_area(buffer.bytes, work(timeline, plans, sample))))
+}
+
+/// An array that follows a shared area may have had the size of one plan's need by chance.
+fn move_to_shared_areas(timeline: &Timeline, roles: &mut [Role]) {
+    for array in 0..roles.len() {
+        for plan in roles[array].plans.clone().into_iter().filter(|_| roles[array].is_array).collect::<Vec<_>>() {
+            let holds_it = |area: &usize| {
+                let has_room = |sample: usize| {
+                    let size = timeline.slots[*area][sample].and_then(Seen::buffer).map(|buffer| buffer.bytes);
+                    size.unwrap_or_default() >= work(timeline, &[plan].into(), sample)
+                };
+                let is_lasting = timeline.slots[*area].iter().flatten().all(|seen| seen.until > array);
+                !roles[*area].is_array
+                    && !roles[*area].plans.is_empty()
+                    && is_lasting
+                    && (0..timeline.samples.len()).all(has_room)
+            };
+            if let Some(area) = (plan..array).find(holds_it) {
+                roles[array].plans.remove(&plan);
+                roles[area].plans.insert(plan);
+            }
+        }
+    }
 }
 
 /// A framework takes an area for each execution, and only the first follows a plan's line. The others are known by

@@ -100,9 +100,6 @@ impl Phase {
         let space =
             is_shared.then(|| self.ffts.iter().filter_map(|(_, space)| *space).max().map_or(1, |last| last + 1));
         self.arrays.extend(array.map(|array| Array { space, ..array }));
-        let strided = plans.iter().filter(|plan| plan.is_strided);
-        let copies = strided.map(|plan| Array::allowance("A strided plan's copy", plan.when.clone(), plan.data()));
-        self.arrays.extend(copies.take(1));
         self.ffts.extend(plans.into_iter().map(|plan| (plan, space)));
     }
 }
@@ -276,6 +273,7 @@ impl Fft {
         let direction = if self.kind.transform() == Transform::RealBackward { "backward" } else { "forward" };
         keys.extend((!is_both).then(|| ("direction", direction.into())));
         keys.push(("precision", serde_json::json!(self.narrow.unwrap_or(self.kind.precision()))));
+        keys.extend(self.is_strided.then(|| ("strided", true.into())));
         keys.extend(self.when.as_ref().map(|when| ("when", formula(when, lets))));
         keys.extend(space.map(space_key));
         keys

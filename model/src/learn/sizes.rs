@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::{
-    exact::{Fit, Rows, Solver},
+    exact::{Effort, Fit, Rows, Solver},
     expression::{
         Expression::{self, Call, Level, Number, Rank, Ranks},
         Function, Point,
     },
     roles::Role,
-    timeline::Timeline,
+    timeline::{Sample, Seen, Timeline},
     vocabulary::Vocabulary,
 };
 use crate::{Grid, recording::format::TakeKind};
@@ -32,6 +32,8 @@ pub(super) struct Sizes {
     pub families: Vec<Family>,
     /// Each slot's family, if it is an array that has one.
     pub of_slot: Vec<Option<usize>>,
+    /// For a slot that holds different arrays in different samples, the family in each.
+    pub of_mixed: BTreeMap<usize, Vec<Option<usize>>>,
 }
 
 impl Sizes {
@@ -53,18 +55,21 @@ impl Sizes {
         columns.sort_by_cached_key(|((rows, _), _)| {
             std::cmp::Reverse(rows.values.iter().map(|&value| i128::from(value)).sum::<i128>())
         });
-        let mut sizes = Self { families: Vec::new(), of_slot: vec![None; roles.len()] };
+        let mut sizes = Self { families: Vec::new(), of_slot: vec![None; roles.len()], of_mixed: BTreeMap::new() };
         let mut searches = 0..MOST_SEARCHES;
-        for is_first_pass in [true, false] {
+        for search in [Some(Effort::OnePiece), Some(Effort::Pieces), None] {
             for ((rows, kind), slots) in &columns {
-                if sizes.of_slot[slots[0]].is_some() {
+                if sizes.of_slot[slots[0]].is_some() || sizes.of_mixed.contains_key(&slots[0]) {
                     continue;
                 }
-                let family = sizes.known(rows, *kind, vocabulary).or_else(|| {
-                    let may_search = is_first_pass && (rows.runs.len() < 3 || searches.next().is_some());
-                    let fit = may_search.then(|| solver.solve(rows)).flatten()?;
-                    Some(sizes.add(fit, *kind, None, vocabulary))
-                });
+                let mut family = sizes.known(rows, *kind, vocabulary);
+                if family.is_none() && search != Some(Effort::OnePiece) && sizes.mix(rows, *kind, slots, timeline) {
+                    continue;
+                }
+                let effort = search.filter(|_| family.is_none() && (rows.runs.len() < 3 || searches.next().is_some()));
+                if let Some(fit) = effort.and_then(|effort| solver.solve_with(rows, effort)) {
+                    family = Some(sizes.add(fit, *kind, None, vocabulary));
+                }
                 slots.iter().for_each(|&slot| sizes.of_slot[slot] = family);
             }
         }
@@ -79,6 +84,29 @@ impl Sizes {
         sizes
     }
 
+    /// Gives `slots` a family in each sample, if every run has a size that some family has there.
+    fn mix(&mut self, rows: &Rows, kind: Option<TakeKind>, slots: &[usize], timeline: &Timeline) -> bool {
+        let seen = || rows.runs.iter().zip(&rows.values);
+        let matches = |family: &Family| seen().filter(|(run, value)| family.values[**run] == **value).count();
+        let mut likely: Vec<_> = self.families.iter().enumerate().filter(|(_, family)| family.kind == kind).collect();
+        likely.sort_by_cached_key(|(_, family)| std::cmp::Reverse(matches(family)));
+        if !seen().all(|(&run, &value)| likely.iter().any(|(_, family)| family.values[run] == value)) {
+            return false;
+        }
+        for &slot in slots {
+            // A rank with a thin share has a little less than its run's largest.
+            let family = |(sample, seen): (&Sample, &Option<Seen>)| {
+                let bytes = (*seen)?.buffer()?.bytes.get() as i64;
+                let large_enough = || likely.iter().filter(|(_, family)| family.values[sample.run] >= bytes);
+                let own = large_enough()
+                    .find(|(_, family)| matches(family) > 0 && family.values[sample.run] - bytes <= bytes / 16);
+                own.or(large_enough().min_by_key(|(_, family)| family.values[sample.run])).map(|(index, _)| *index)
+            };
+            self.of_mixed.insert(slot, timeline.samples.iter().zip(&timeline.slots[slot]).map(family).collect());
+        }
+        true
+    }
+
     fn known(&mut self, rows: &Rows, kind: Option<TakeKind>, vocabulary: &Vocabulary) -> Option<usize> {
         let alike = || self.families.iter().enumerate().filter(|(_, family)| family.kind == kind);
         if let Some((index, _)) = alike().find(|(_, family)| rows.agree_with(&family.values)) {
@@ -87,7 +115,7 @@ impl Sizes {
         let (index, finer) =
             alike().find(|(_, family)| family.coarser.as_ref().is_some_and(|values| rows.agree_with(values)))?;
         let (first, depth) = finer.level_of.unwrap_or((index, 0));
-        let fit = Fit { expression: coarser(&finer.fit.expression, &Number(1)), ..finer.fit };
+        let fit = Fit::exact(coarser(&finer.fit.expression, &Number(1)), finer.fit.cost);
         Some(self.add(fit, kind, Some((first, depth + 1)), vocabulary))
     }
 

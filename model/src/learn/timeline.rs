@@ -1,6 +1,6 @@
 //! Lines up the steps of several traces, so that one slot holds the same allocation of each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::expression::Point;
 use crate::{
@@ -52,6 +52,8 @@ impl<'a> Seen<'a> {
 struct Mark {
     kind: Kind,
     site: Option<Site>,
+    /// Whether what it is lined up with has that site anywhere.
+    is_site_shared: bool,
     /// The logarithms of its bytes and of its rank's points.
     size: i32,
     points: i32,
@@ -74,8 +76,10 @@ impl<'a> Timeline<'a> {
         for sample in &samples {
             let marks = marks(sample);
             let order = plans_by_size(&sample.trace.steps, &marks);
-            let marks: Vec<_> = order.iter().map(|&step| marks[step]).collect();
-            let known: Vec<_> = merged.iter().map(|(_, mark)| *mark).collect();
+            let mut marks: Vec<_> = order.iter().map(|&step| marks[step]).collect();
+            let mut known: Vec<_> = merged.iter().map(|(_, mark)| *mark).collect();
+            note_shared_sites(&mut marks, &known);
+            note_shared_sites(&mut known, &marks);
             let (mut own, mut next) = (vec![0; marks.len()], Vec::with_capacity(merged.len()));
             let mut unused = merged.len()..;
             for pair in align(&known, &marks, &mut effort)? {
@@ -134,7 +138,14 @@ fn marks(Sample { point, trace, .. }: &Sample) -> Vec<Mark> {
             let lifetime = step.until.map_or(0, |until| (until - index).min(3) as u8);
             let since_equal = last_of_size.insert(*bytes, index).map_or(0, |last| (index - last).min(4) as u8);
             let traits = [lifetime, since_equal, serves.is_empty().into()];
-            Mark { kind: Kind::Buffer(*kind), site: *site, size: logarithm(bytes.get()), points, traits }
+            Mark {
+                kind: Kind::Buffer(*kind),
+                site: *site,
+                is_site_shared: false,
+                size: logarithm(bytes.get()),
+                points,
+                traits,
+            }
         }
         What::Plan(Transform { shape, .. }) => {
             let mut traits = [0; 3];
@@ -142,7 +153,7 @@ fn marks(Sample { point, trace, .. }: &Sample) -> Vec<Mark> {
                 *axes = point.grid.iter().fold(0, |axes, own| axes * 2 + u8::from(own == length));
             }
             let kind = Kind::Plan(shape.kind(), shape.n().len());
-            Mark { kind, site: None, size: logarithm(shape.points()), points, traits }
+            Mark { kind, site: None, is_site_shared: false, size: logarithm(shape.points()), points, traits }
         }
     };
     trace.steps.iter().enumerate().map(mark).collect()
@@ -156,6 +167,11 @@ fn plans_by_size(steps: &[Step], marks: &[Mark]) -> Vec<usize> {
         together.sort_by_key(|&step| marks[step].size + 3 * OCTAVE > marks[step].points);
     }
     order
+}
+
+fn note_shared_sites(marks: &mut [Mark], others: &[Mark]) {
+    let sites: BTreeSet<_> = others.iter().map(|mark| mark.site).collect();
+    marks.iter_mut().for_each(|mark| mark.is_site_shared = sites.contains(&mark.site));
 }
 
 /// How likely two steps are to be the same one. They are not, unless it is above zero.
@@ -174,8 +190,11 @@ fn likeness(a: &Mark, b: &Mark) -> i32 {
         return (if agree { 16 } else { 6 } * OCTAVE - penalty).max(OCTAVE);
     }
     let traits = pairs.filter(|(a, b)| *a == b).count() as i32 * OCTAVE / 2;
+    let is_either_known = a.is_site_shared || b.is_site_shared;
     match (a.site, b.site) {
         (Some(a), Some(b)) if a == b => (12 * OCTAVE - penalty).max(4 * OCTAVE) + traits,
+        (Some(_), Some(_)) if is_either_known => 0,
+        // A build or a size may take another path to the same array.
         (Some(_), Some(_)) => OCTAVE / 2 + traits / 2 - penalty,
         _ => 6 * OCTAVE + traits - penalty,
     }

@@ -29,7 +29,15 @@ pub(super) struct Length {
     pub term: Term,
     /// The ranks that share the axis, as a place in [`Vocabulary::splits`].
     pub split: Option<usize>,
-    pub is_paddable: bool,
+    pub takes: Takes,
+}
+
+/// What may be added to a length.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Takes {
+    Halo,
+    Pitch,
+    Both,
 }
 
 /// For each axis, the ranks that share it.
@@ -57,17 +65,22 @@ impl Vocabulary {
         let axes = runs.first().map_or(0, |run| run.grid.len());
         let is_parallel = runs.iter().any(|run| run.ranks > 1);
         let terms = |all: Vec<(Expression, u32)>| distinct(&runs, all);
-        let layouts = layouts(axes, is_parallel);
+        let mut layouts = layouts(axes, is_parallel);
+        let mut seen = BTreeSet::new();
+        layouts.retain(|(layout, _)| {
+            let along = |parts: &Option<Expression>| term(&runs, parts.clone().unwrap_or(Number(1)), 0).values;
+            seen.insert(Vec::from_iter(layout.iter().map(along)))
+        });
         let all_splits =
             layouts.iter().flat_map(|(layout, cost)| layout.iter().flatten().map(|parts| (parts.clone(), *cost)));
         let mut splits = Vec::from_iter(
             all_splits.collect::<BTreeSet<_>>().into_iter().map(|(parts, cost)| term(&runs, parts, cost)),
         );
-        splits.retain(|split| split.values.iter().any(|&parts| parts > 1));
+
         splits.sort_by_key(|split| split.cost);
         let numbers = parameters.numbers();
 
-        let mut all_lengths: Vec<_> = (0..axes).map(|axis| lengths(&runs, axis, &splits, &numbers)).collect();
+        let mut all_lengths: Vec<_> = (0..axes).map(|axis| lengths(&runs, axis, &layouts, &splits, &numbers)).collect();
         all_lengths.extend(numbers.iter().map(|number| powers(&runs, number)));
         let mut all_shapes: Vec<_> = layouts.iter().flat_map(|(layout, cost)| shapes(layout, *cost)).collect();
         all_shapes.extend(transposes(axes, &layouts));
@@ -108,9 +121,18 @@ impl Vocabulary {
 
     /// A rank's even share of the grid's points.
     pub fn points(&self) -> Expression {
+        self.even_share(volume(self.axes()), "points")
+    }
+
+    /// The same of the half spectrum.
+    pub fn modes(&self, halved: usize) -> Expression {
+        self.even_share(spectrum(&vec![None; self.axes()], Some(halved)), "modes")
+    }
+
+    fn even_share(&self, all: Expression, name: &str) -> Expression {
         match self.runs.iter().any(|run| run.ranks > 1) {
-            true => volume(self.axes()).with(Function::CeilDiv, Ranks).named("points".into()),
-            false => volume(self.axes()),
+            true => all.with(Function::CeilDiv, Ranks).named(name.into()),
+            false => all,
         }
     }
 }
@@ -186,50 +208,60 @@ fn half_spectrum(axis: usize) -> Expression {
     Axis(axis).with(Function::Divide, 2) + 1
 }
 
-fn lengths(runs: &[Point], axis: usize, splits: &[Term], numbers: &[Expression]) -> Vec<Length> {
+fn lengths(
+    runs: &[Point],
+    axis: usize,
+    layouts: &[(Layout, u32)],
+    splits: &[Term],
+    numbers: &[Expression],
+) -> Vec<Length> {
     let whole = Axis(axis);
     let mut all = Vec::new();
-    for split in [None].into_iter().chain((0..splits.len()).map(Some)) {
+    let is_its =
+        |split: &usize| layouts.iter().any(|(layout, _)| layout[axis].as_ref() == Some(&splits[*split].expression));
+    for split in [None].into_iter().chain((0..splits.len()).filter(is_its).map(Some)) {
         let parts = split.map(|split| &splits[split].expression);
         let own = share(whole.clone(), parts);
-        let mut add = |expression, cost, is_paddable| {
-            all.push(Length { term: term(runs, expression, cost), split, is_paddable });
+        let mut add = |expression, cost, takes| {
+            all.push(Length { term: term(runs, expression, cost), split, takes });
         };
-        add(own.clone(), 1, true);
-        add(share(half_spectrum(axis), parts), 2, true);
+        add(own.clone(), 1, Takes::Both);
+        add(share(half_spectrum(axis), parts), 2, Takes::Pitch);
         let dealiased = (Number(3) * whole.clone()).with(Function::Divide, 2);
-        add(share(dealiased.clone(), parts), 5, false);
-        add(share(dealiased.with(Function::Divide, 2) + 1, parts), 6, false);
-        add(Number(2).with(Function::Pow, Function::Log2.of([Number(2) * own.clone() + -1])), 7, false);
+        add(share(dealiased.clone(), parts), 5, Takes::Halo);
+        add(share(dealiased.with(Function::Divide, 2) + 1, parts), 6, Takes::Halo);
+        add(Number(2).with(Function::Pow, Function::Log2.of([Number(2) * own.clone() + -1])), 7, Takes::Halo);
         for (function, dearer) in [(Function::Halve, 0), (Function::HalveUp, 1)] {
             for times in 1..=DEEPEST {
                 let cost = 2 + dearer + times as u32 / 2;
-                add(own.clone().with(function, times), cost, times == 1);
-                parts.into_iter().for_each(|_| add(share(whole.clone().with(function, times), parts), cost + 1, false));
+                add(own.clone().with(function, times), cost, if times == 1 { Takes::Both } else { Takes::Halo });
+                parts
+                    .into_iter()
+                    .for_each(|_| add(share(whole.clone().with(function, times), parts), cost + 1, Takes::Halo));
             }
         }
         for number in numbers {
-            add(own.clone() + Number(2) * number.clone(), 3, true);
-            add(own.clone() + number.clone(), 4, true);
-            add(own.clone().with(Function::CeilDiv, number.clone().with(Function::Max, 1)), 7, false);
+            add(own.clone() + Number(2) * number.clone(), 3, Takes::Both);
+            add(own.clone() + number.clone(), 4, Takes::Both);
+            add(own.clone().with(Function::CeilDiv, number.clone().with(Function::Max, 1)), 7, Takes::Halo);
         }
         let Some(parts) = parts else { continue };
         let each = whole.clone().with(Function::Divide, parts.clone());
-        add(each.clone(), 4, true);
-        add(each + whole.clone().with(Function::Remainder, parts.clone()), 5, true);
-        add(share(whole.clone() + 1, Some(parts)), 5, false);
-        add(share(whole.clone() + 2, Some(parts)), 6, false);
-        add(whole.clone().with(Function::RoundUp, parts.clone()), 6, false);
+        add(each.clone(), 4, Takes::Both);
+        add(each + whole.clone().with(Function::Remainder, parts.clone()), 5, Takes::Both);
+        add(share(whole.clone() + 1, Some(parts)), 5, Takes::Halo);
+        add(share(whole.clone() + 2, Some(parts)), 6, Takes::Halo);
+        add(whole.clone().with(Function::RoundUp, parts.clone()), 6, Takes::Halo);
         for halo in 1..=4 {
-            add(own.clone() + Number(2 * halo).when(is_split(parts), 0), 5, false);
+            add(own.clone() + Number(2 * halo).when(is_split(parts), 0), 5, Takes::Halo);
             if *parts == Ranks {
-                add(Function::Share.of([whole.clone(), Ranks, Rank]) + Number(halo) * neighbours(), 7, false);
+                add(Function::Share.of([whole.clone(), Ranks, Rank]) + Number(halo) * neighbours(), 7, Takes::Halo);
             }
         }
     }
-    all.sort_by_key(|length| length.term.cost + length.split.map_or(0, |split| splits[split].cost));
+    all.sort_by_key(|length| length.term.cost);
     let mut seen = BTreeSet::new();
-    all.retain(|length| seen.insert(length.term.values.clone()));
+    all.retain(|length| seen.insert((length.split, length.term.values.clone())));
     all
 }
 
@@ -238,7 +270,7 @@ fn powers(runs: &[Point], number: &Expression) -> Vec<Length> {
     for (more, power) in [(0, 2), (0, 3), (1, 2), (1, 3)] {
         all.push(((number.clone() + more).with(Function::Pow, power), 6));
     }
-    distinct(runs, all).into_iter().map(|term| Length { term, split: None, is_paddable: false }).collect()
+    distinct(runs, all).into_iter().map(|term| Length { term, split: None, takes: Takes::Halo }).collect()
 }
 
 pub(super) fn extents(layout: &Layout) -> Vec<Expression> {

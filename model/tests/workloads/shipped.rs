@@ -185,9 +185,7 @@ fn heffte_runs_are_in_range() {
         let boxes = run["boxes"].as_str().unwrap();
         let keys = format!("{keys} gpus={} transform=r2c workspaces=2 boxes={boxes}", run["ranks"]);
         let estimate = priced("heffte", &keys);
-        // In that one run a strided plan took a work area, which only the range holds.
-        let allowed = if run["grid"][0] == 600 { 7.5 } else { 0.5 };
-        assert!(error(&estimate, &run).abs() < allowed, "{keys}");
+        assert!(error(&estimate, &run).abs() < 0.5, "{keys}");
         for (line, key, count) in [("Input", "input", 1), ("Output", "output", 1), ("Workspace", "workspace", 2)] {
             let (line, real) = (estimate.line(line).unwrap(), count * run[key].as_u64().unwrap());
             assert!(line.requested.get().abs_diff(real) * 25 < real && real <= line.high.get(), "{keys}: {key}");

@@ -8,7 +8,7 @@ use super::{array::Taken, share::Share};
 use crate::{
     Bytes, Demand, InputError, Precision, Risk, Span,
     demand::{Allocator, BufferId, Event, ItemId, Refusal, Size},
-    fft::{FftPlan, Transform, half},
+    fft::{FftPlan, Shape, Transform, half},
     limits::{self, check_text},
     plan::Run,
     workload::{checks::check_entry, fft_shape, phase::Phase},
@@ -198,7 +198,15 @@ impl Fft<u64> {
         let own = self.n.as_ref().map(|n| Share { grid: n, parts: &[1; 3][..n.len()], local: n });
         let plans = self.wanted_plans(own.as_ref().unwrap_or(share), run)?;
         plans.iter().try_for_each(|plan| half::check_plan(plan, self.precision(run)))?;
-        Ok(plans)
+        Ok(plans.into_iter().map(|plan| self.as_outer_axes(plan.shape()).map_or(plan, FftPlan::Cufft)).collect())
+    }
+
+    /// cuFFT treats the axes of a strided complex plan as the outer ones of a longer shape, which the tables know.
+    fn as_outer_axes(&self, shape: &Shape) -> Option<Shape> {
+        const INNER: u64 = 4;
+        let applies = self.is_strided() && !shape.kind().is_real() && shape.batch() >= INNER;
+        applies
+            .then(|| Shape::new(&[shape.n(), &[INNER]].concat(), shape.batch().div_ceil(INNER), shape.kind()).ok())?
     }
 
     fn wanted_plans(&self, share: &Share, run: &Run) -> Result<Vec<FftPlan>, Refusal> {
