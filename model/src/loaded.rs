@@ -88,15 +88,16 @@ impl Loaded {
     /// # Errors
     /// Names the file, the line and the cause.
     pub fn read(name: &str, bytes: &[u8], catalog: Catalog) -> Result<Self, InputError> {
-        // Bytes that are not UTF-8 can only be in comments and names.
-        let text = String::from_utf8_lossy(bytes);
+        // Bytes that are not UTF-8 can only be in comments and names. Only a recording may be longer than this.
+        let text = String::from_utf8_lossy(&bytes[..bytes.len().min(limits::INPUT_BYTES.most as usize + 1)]);
         if Link::is_meant(&text) {
             let Opened { plan, overrides, correction, file_warnings, sweep } = Link::parse(&text)?.open(&catalog)?;
             let loaded = Self { overrides, sweep, warnings: Vec::from_iter(correction), ..Self::new(plan, catalog) };
             return Ok(loaded.with_senders_warnings(file_warnings));
         }
         if Recording::is_meant(&text) {
-            let description = Recording::read(&text).and_then(|recording| learn::describe(&recording));
+            let description =
+                Recording::read(&String::from_utf8_lossy(bytes)).and_then(|recording| learn::describe(&recording));
             return Self::read(name, description.map_err(|error| error.in_file(name))?.as_bytes(), catalog);
         }
         let input = input::read(&text).map_err(|error| error.in_file(name))?;

@@ -179,10 +179,15 @@ impl Browser {
 
     /// Drops a file on the page. It is read a moment later, so wait for what it brings.
     pub async fn drop_file(&self, name: &str, text: &str) -> Result<()> {
+        self.drop_files(&[(name, text)]).await
+    }
+
+    /// The same for several at once, each with its name and text.
+    pub async fn drop_files(&self, files: &[(&str, &str)]) -> Result<()> {
         let script = "const dataTransfer = new DataTransfer();
-            dataTransfer.items.add(new File([arguments[1]], arguments[0]));
+            for (const [name, text] of arguments[0]) dataTransfer.items.add(new File([text], name));
             document.querySelector('main').dispatchEvent(new DragEvent('drop', {dataTransfer, bubbles: true}));";
-        self.client.execute(script, vec![name.into(), text.into()]).await?;
+        self.client.execute(script, vec![serde_json::json!(files)]).await?;
         Ok(())
     }
 

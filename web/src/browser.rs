@@ -45,7 +45,8 @@ pub fn download(name: &str, bytes: &[u8]) -> Result<(), InputError> {
 }
 
 pub async fn read(file: &File) -> Result<Vec<u8>, InputError> {
-    limits::INPUT_BYTES.check(file.size() as u64)?;
+    let limit = if file.name().ends_with(".jsonl") { limits::RECORDING_BYTES } else { limits::INPUT_BYTES };
+    limit.check(file.size() as u64)?;
     let buffer = JsFuture::from(file.array_buffer()).await;
     let buffer = buffer.map_err(|_| InputError::new("the browser cannot read it; is it a folder?"))?;
     Ok(js_sys::Uint8Array::new(&buffer).to_vec())

@@ -40,17 +40,21 @@ pub fn listen(send: &Sender) -> [EventListener; 4] {
     ]
 }
 
-/// Reads files in turn, so that an input file and a profile can be dropped together.
+/// Reads files in turn, so that an input file and a profile can be dropped together. Recordings are taken as one.
 pub fn open(files: Option<FileList>, send: &Sender) {
     let files: Vec<_> = files.iter().flat_map(|files| (0..files.length()).filter_map(|at| files.get(at))).collect();
     let send = send.clone();
     spawn_local(async move {
+        let (mut recordings, mut others) = (Vec::new(), Vec::new());
         for file in files {
-            send.emit(match browser::read(&file).await {
-                Ok(bytes) => Action::Open(Text { name: Some(file.name()), bytes }),
-                Err(error) => Action::Unreadable(file.name(), error),
-            });
+            match browser::read(&file).await.map(|bytes| Text { name: Some(file.name()), bytes }) {
+                Ok(text) if text.is_recording() => recordings.push(text),
+                Ok(text) => others.push(Action::Open(text)),
+                Err(error) => others.push(Action::Unreadable(file.name(), error)),
+            }
         }
+        let learn = (!recordings.is_empty()).then_some(Action::Learn(recordings));
+        learn.into_iter().chain(others).for_each(|action| send.emit(action));
     });
 }
 

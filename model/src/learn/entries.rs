@@ -66,8 +66,9 @@ impl Lessons<'_> {
         let samples = self.timeline.samples.len();
         let (mut phase, mut rest, mut families) = (Phase::default(), Group::default(), BTreeMap::<_, Group>::new());
         let mut areas = BTreeMap::<_, Vec<u64>>::new();
-        for (slot, role) in self.roles.iter().enumerate().take(moment + 1) {
-            let lives = |sample: &usize| until(self.timeline, self.roles, slot, *sample) > Some(moment);
+        let moments = self.in_each_sample(moment);
+        for (slot, role) in self.roles.iter().enumerate() {
+            let lives = |&sample: &usize| slot <= moments[sample] && until(self.timeline, self.roles, slot, sample) > Some(moments[sample]);
             if !(0..samples).any(|sample| lives(&sample)) {
                 continue;
             }
@@ -117,6 +118,23 @@ impl Lessons<'_> {
         let (other, rest) = self.bound_rest(&mut listed, rest, solver);
         phase.arrays.splice(..0, listed.into_iter().flat_map(|(arrays, _)| arrays).chain(other));
         (phase, rest)
+    }
+
+    /// A loop that runs more often on some grids has slots that the others lack. Their nearest turn stands in.
+    fn in_each_sample(&self, moment: usize) -> Vec<usize> {
+        let Timeline { slots, places, .. } = self.timeline;
+        let presence: Vec<_> = slots[moment].iter().map(|seen| i64::from(seen.is_some())).collect();
+        if !self.roles[moment].is_array || self.counter.explain(&presence).is_some() {
+            return vec![moment; places.len()];
+        }
+        let kind = |slot: usize| {
+            let site = slots[slot].iter().flatten().find_map(|seen| seen.buffer()?.site);
+            (self.roles[slot].is_array, site, self.sizes.of_slot[slot])
+        };
+        let nearest = |places: &Vec<usize>| {
+            places.iter().copied().filter(|&slot| kind(slot) == kind(moment)).min_by_key(|slot| slot.abs_diff(moment))
+        };
+        places.iter().map(|places| nearest(places).unwrap_or(moment)).collect()
     }
 
     fn ffts(&self, kinds: &BTreeSet<usize>) -> Vec<super::sheet::Fft> {

@@ -34,6 +34,7 @@ use crate::{
     error::quote,
     limits,
     phrases::counted,
+    pool::Framework,
     recording::{Flaw, Recording},
 };
 pub use one_run::describe;
@@ -145,11 +146,14 @@ fn finish(mut sheet: Sheet, runs: &[Run], checks: &[Check], uncertainty: f64) ->
     sheet.comments.extend(listed.chunks(5).map(|some| format!("  {}", some.join(", "))));
     sheet.comments.extend(checks.iter().map(|check| format!("Checked without learning from it: {check}.")));
     let mut about = format!("Learned from {}, of up to {grid}.", counted(runs.len() as u64, "recording"));
+    let mut uncertainty = percent(uncertainty);
     if let Some(pool) = runs.iter().find_map(|(_, run)| run.header.pool_off) {
+        // A few moments do not show the gaps that a whole run leaves in a pool. A share taken at start is priced.
+        uncertainty += process::pool_percent(pool).min(process::pool_percent(Framework::Cupy));
         about += &format!(" They had {} off, as `pool = \"none\"` does.", pool.label());
     }
     let keys = [("title", program.unwrap_or("A learned program".into()).into()), ("about", prose(&about).into())];
-    let size = [("grid", grid.to_vec().into()), ("gpus", ranks.into()), ("uncertainty", percent(uncertainty).into())];
+    let size = [("grid", grid.to_vec().into()), ("gpus", ranks.into()), ("uncertainty", uncertainty.min(limits::PERCENT.most).into())];
     sheet.keys.splice(..0, keys.into_iter().chain(size));
     let text = sheet.to_toml();
     format!("{text}{}", seal(&text))

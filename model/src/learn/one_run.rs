@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Bytes, Grid, InputError, limits,
     phrases::counted,
-    pool::Framework,
+    
     recording::{Buffer, Recording, Trace, Transform, format::TakeKind, on_card},
     version::CufftVersion,
 };
@@ -25,8 +25,6 @@ use crate::{
 const MOST_RANKS: usize = 8;
 /// The sizes that one moment lists. Smaller ones are added up.
 const MOST_SIZES: usize = 24;
-/// By how many percent JAX's default limit, three quarters of the card, and its pool's gaps raise what a run needs.
-const JAX_POOL: u64 = 40;
 
 /// The plan of the very run that `recording` is of, on its own card and cuFFT where those are known.
 ///
@@ -64,14 +62,11 @@ pub fn describe(recording: &Recording) -> Result<String, InputError> {
     sheet.keys.extend((shortfall > 0.0).then(|| ("uncertainty", super::percent(shortfall).into())));
     sheet.whole_run.arrays.push(process::fixed_kernels(process::kernels_of(recording)));
     sheet.add_moments(moments);
-    match header.pool_off {
-        // Its share of the card would hide the run that was asked about.
-        Some(Framework::Jax) => {
-            let most = recording.traces.iter().map(|trace| trace.most_held).max().unwrap_or_default();
-            sheet.whole_run.arrays.push(Array::allowance("JAX's pool", None, constant(most.scale(JAX_POOL, 100))));
-            about += " JAX's pool was off; the top of the range allows for it.";
-        }
-        pool => sheet.keys.extend(pool.map(|pool| ("pool", serde_json::json!(pool)))),
+    if let Some(pool) = header.pool_off {
+        let most = recording.traces.iter().map(|trace| trace.most_held).max().unwrap_or_default();
+        let more = constant(most.scale(process::pool_percent(pool), 100));
+        sheet.whole_run.arrays.push(Array::allowance(pool.label(), None, more));
+        about += &format!(" {} was off; the top of the range allows for it.", pool.label());
     }
     sheet.whole_run.arrays.extend(process::fixed_host(recording));
     sheet.keys.push(("about", prose(&about).into()));

@@ -53,6 +53,8 @@ struct Spelling {
     /// The length counts in whole blocks of this many.
     block: i64,
     cost: u32,
+    /// The part of that which is for the bare length.
+    bare_cost: u32,
 }
 
 /// The spellings that the runs cannot tell apart, cheapest first.
@@ -110,7 +112,7 @@ fn factors(lengths: &[Length], rows: &Rows) -> Vec<Factor> {
             let values = rows.runs.iter().map(|&run| value(term.values[run].min(i64::MAX / 2)));
             if values.clone().zip(&rows.values).all(|(factor, size)| factor > 0 && size % factor == 0) {
                 let spelling =
-                    Spelling { length: written(term.expression.clone()), halo, block, cost: term.cost + cost };
+                    Spelling { length: written(term.expression.clone()), halo, block, cost: term.cost + cost, bare_cost: term.cost };
                 found.entry((*split, values.collect::<Vec<_>>())).or_default().push(spelling);
             }
         };
@@ -131,8 +133,8 @@ fn factors(lengths: &[Length], rows: &Rows) -> Vec<Factor> {
     }
     let factor = |((split, values), mut spellings): (_, Vec<Spelling>)| {
         spellings.sort_by_key(|spelling| spelling.cost);
-        let most = spellings[0].cost + RIVAL;
-        spellings.retain(|spelling| spelling.cost <= most);
+        let Spelling { cost, bare_cost, .. } = spellings[0];
+        spellings.retain(|spelling| spelling.cost <= cost + RIVAL && spelling.bare_cost <= bare_cost + 1);
         Factor { spellings, split, values }
     };
     found.into_iter().filter(|((_, values), _)| varies(values)).map(factor).collect()

@@ -99,6 +99,17 @@ impl fmt::Display for Check {
 }
 
 impl Learned {
+    /// The report without the risks, which each estimate shows, and with only the largest check.
+    pub fn summary(&self) -> String {
+        Self {
+            checks: self.checks.iter().max_by_key(|check| check.peak).cloned().into_iter().collect(),
+            risks: Vec::new(),
+            ..self.clone()
+        }
+        .lines()
+        .join(" ")
+    }
+
     /// The report, a sentence to a line.
     pub fn lines(&self) -> Vec<String> {
         let sizes = match self.bounded {

@@ -57,7 +57,8 @@ struct Mark {
     /// The logarithms of its bytes and of its rank's points.
     size: i32,
     points: i32,
-    /// For a buffer, its lifetime and what it is like. For a plan, the axes that have each of its lengths.
+    /// For a buffer its lifetime, the steps since one of its size, and whether it is no work area.
+    /// For a plan, the axes that have each of its lengths.
     traits: [u8; 3],
 }
 
@@ -196,7 +197,7 @@ fn likeness(a: &Mark, b: &Mark) -> i32 {
         (Some(_), Some(_)) if is_either_known => 0,
         // A build or a size may take another path to the same array.
         (Some(_), Some(_)) => OCTAVE / 2 + traits / 2 - penalty,
-        _ => 6 * OCTAVE + traits - penalty,
+        _ => 6 * OCTAVE + traits - penalty - 3 * OCTAVE * i32::from(a.traits[2] != b.traits[2]),
     }
 }
 

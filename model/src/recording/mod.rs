@@ -76,7 +76,8 @@ impl Recording {
             };
             event.and_then(|event| recording.add(event, &mut tracers)).map_err(|error| error.at_line(number))?;
         }
-        recording.traces = tracers.into_values().map(Tracer::finish).collect::<Result<_, _>>()?;
+        let traces = tracers.into_values().map(|tracer| tracer.finish(recording.is_complete()));
+        recording.traces = traces.collect::<Result<_, _>>()?;
         Ok(recording)
     }
 

@@ -130,6 +130,8 @@ pub(super) struct Tracer {
     plans: BTreeMap<u64, usize>,
     /// What cuFFT has taken for a plan whose line is yet to come.
     for_plan: Vec<Take>,
+    /// What was refused after the last take, and the steps that have ended since.
+    refused: Option<(Bytes, Vec<usize>)>,
     has_skipped: bool,
     meter: Meter,
 }
@@ -142,6 +144,7 @@ impl Tracer {
             live: BTreeMap::new(),
             plans: BTreeMap::new(),
             for_plan: Vec::new(),
+            refused: None,
             has_skipped: false,
             meter: Meter::default(),
         }
@@ -166,6 +169,9 @@ impl Tracer {
                 self.end(step);
             }
             Op::Host { bytes } => self.trace.host = self.trace.host.max(Some(checked(bytes)?)),
+            Op::Failed { bytes } => {
+                self.refused = Some((bytes.min(Bytes::new(limits::RECORDED_SIZE.most)), Vec::new()))
+            }
             Op::Skipped { .. } => self.has_skipped = true,
             _ => {}
         }
@@ -175,6 +181,7 @@ impl Tracer {
 
     fn take(&mut self, take: Take) -> Result<(), InputError> {
         let Take { id, bytes, kind, .. } = take;
+        self.refused = None;
         if self.live.insert(id, Live { bytes: checked(bytes)?, kind, step: None }).is_some() {
             return Err(InputError::new(format!("this takes the id {id}, which its rank holds already")));
         }
@@ -241,12 +248,21 @@ impl Tracer {
     fn end(&mut self, step: Option<usize>) {
         if let Some(step) = step {
             self.trace.steps[step].until = Some(self.trace.steps.len());
+            self.refused.iter_mut().for_each(|(_, ended)| ended.push(step));
         }
     }
 
-    pub fn finish(mut self) -> Result<Trace, InputError> {
+    /// A run that is not complete also needed what it was last refused.
+    pub fn finish(mut self, is_complete: bool) -> Result<Trace, InputError> {
         self.keep_for_no_plan();
         let mut steps = self.trace.steps;
+        if let Some((bytes, ended)) = self.refused.filter(|_| !is_complete) {
+            ended.into_iter().for_each(|step| steps[step].until = None);
+            steps.push(Step {
+                what: What::Buffer(Buffer { bytes, site: None, kind: None, serves: Vec::new() }),
+                until: None,
+            });
+        }
         if steps.len() > SHORT_TRACE {
             steps = without_repeats(steps);
         }

@@ -78,6 +78,11 @@ fn logs() {
 }
 
 #[test]
+fn recordings() {
+    try_damage(CASES / 5, &frozen("recording.jsonl"), readers::recording);
+}
+
+#[test]
 fn profiles() {
     // Each case reads and hashes a whole profile several times.
     try_cases(CASES / 5, |rng| readers::altered_profile(&choices(rng)));

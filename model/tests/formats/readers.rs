@@ -4,6 +4,8 @@ use gridroom_model::{
     Catalog, Estimate, Link, Overrides, Plan, ProfileFile, Readings, Verdict, estimate,
     explain::LogReader,
     input,
+    learn::{describe, learn},
+    recording::Recording,
     wire::{self, *},
     workload::Workload,
 };
@@ -38,6 +40,17 @@ pub fn log(bytes: &[u8]) -> bool {
         diagnosis.against(&plan, &estimate(&plan, &catalog, None).unwrap(), &catalog, None);
     }
     true
+}
+
+/// A recording, priced by itself and learned from beside others of its kind.
+pub fn recording(text: &str) -> bool {
+    let Ok(recording) = Recording::read(text) else { return false };
+    let at_length = |length: &str| Some((String::new(), Recording::read(&text.replace("600", length)).ok()?));
+    let learned = learn(&Vec::from_iter(["600", "60", "171"].into_iter().filter_map(at_length)));
+    let descriptions = [describe(&recording), learned.map(|learned| learned.description)];
+    let estimates = descriptions.map(|text| priced(&Plan::from_toml(&text.ok()?).ok()?, &Catalog::bundled(), None));
+    assert!(recording.is_complete() || estimates.iter().flatten().all(|estimate| estimate.verdict != Verdict::Fits));
+    estimates[0].is_some()
 }
 
 /// One formula, in each place that a description has for one.

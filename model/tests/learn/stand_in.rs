@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use gridroom_model::{
-    Bytes, Catalog, Grid,
+    Bytes, Catalog,
     fft::{FftPlan, FftType, Shape},
     figures::WorkArea,
     plan::Target,
@@ -13,6 +13,7 @@ use gridroom_model::{
     },
     work_area,
 };
+use serde_json::json;
 
 /// What NVML shows of an H200's context.
 const CONTEXT: u64 = 543_162_368;
@@ -97,19 +98,11 @@ pub fn share(length: u64, parts: u64, index: u64) -> u64 {
 
 /// The text of a run of `program`.
 pub fn record_text(program: &impl Fn(&mut Rank), n: &[u64], ranks: u64, scalars: Option<u64>) -> String {
-    let header = Header {
-        recording: format::VERSION,
-        grid: Some(Grid::new(n).unwrap()),
-        ranks: ranks as u32,
-        parameters: scalars.map(|scalars| ("scalars".into(), scalars.into())).into_iter().collect(),
-        card: Some("NVIDIA H200".into()),
-        cufft: Some("12.0.0".into()),
-        dry: false,
-        pool: None,
-        pool_off: None,
-        program: None,
-        dry_check: None,
-    };
+    let parameters = scalars.map_or(json!({}), |scalars| json!({ "scalars": scalars }));
+    let header = json!({
+        "recording": 1, "grid": n, "ranks": ranks, "parameters": parameters, "card": "NVIDIA H200", "cufft": "12.0.0",
+    });
+    let header: Header = serde_json::from_value(header).unwrap();
     let mut events = Vec::new();
     for rank in 0..ranks {
         let mut own =

@@ -4,6 +4,7 @@ mod documents;
 mod editing;
 mod hub;
 mod measuring;
+mod recordings;
 mod sharing;
 mod stories;
 mod sweep;

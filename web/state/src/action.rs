@@ -13,6 +13,7 @@ use crate::{
     Document, Entry, State, Step, TextBox, View,
     document::{Origin, Text, settings},
     hub::{Measuring, News},
+    recordings,
     searches::{Found, Question},
     shelf::Keeping,
 };
@@ -28,8 +29,10 @@ pub enum Action {
     RemoveEntry(&'static str, usize),
     /// Takes up the changes that a search proposed in answer to this question.
     Adopt(Question, Rc<Keys>),
-    /// Takes what was dropped or pasted: an input file, a plan, a link or a profile.
+    /// Takes what was dropped or pasted: an input file, a plan, a link, a profile or a recording.
     Open(Text),
+    /// Takes recordings that were dropped together.
+    Learn(Vec<Text>),
     /// The file with this name could not be had.
     Unreadable(String, InputError),
     /// A keystroke in the file's text.
@@ -137,6 +140,10 @@ impl State {
                 let origin = document.origin_of(&text);
                 self.open(document, text, origin, effects);
             }
+            Action::Learn(texts) => {
+                self.view = View::Planner;
+                self.take_recordings(document, &texts, effects);
+            }
             Action::Unreadable(name, error) => {
                 self.view = View::Planner;
                 let text = Text { name: Some(name), bytes: Vec::new() };
@@ -202,6 +209,9 @@ impl State {
 
     /// Shows what `text` makes of `document`. If it cannot be read, it stays in view until it is mended or given up.
     fn open(&mut self, document: &Document, text: Text, origin: Origin, effects: &mut Vec<Effect>) {
+        if text.is_recording() {
+            return self.take_recordings(document, &[text], effects);
+        }
         let (stock, reading) = (self.shown.stock().clone(), text.lossy());
         let outcome = if text.is_profile() {
             self.take_profile(document, &reading, effects)
@@ -215,6 +225,20 @@ impl State {
         };
         if let Err(error) = outcome {
             self.show(document.refusing(text, origin, &error));
+        }
+    }
+
+    fn take_recordings(&mut self, document: &Document, texts: &[Text], effects: &mut Vec<Effect>) {
+        match recordings::describe(texts) {
+            Ok((description, notice)) => {
+                self.open(document, description, Origin::Other, effects);
+                self.notify(notice);
+            }
+            // A recording is too long to mend in a text box.
+            Err(error) => {
+                let name = if let [only] = texts { only.name.clone() } else { Some("The recordings".into()) };
+                self.show(document.refusing(Text { name, bytes: Vec::new() }, Origin::Other, &error));
+            }
         }
     }
 

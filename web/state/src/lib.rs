@@ -11,6 +11,7 @@ pub mod comparison;
 pub mod document;
 mod history;
 pub mod hub;
+mod recordings;
 mod same;
 pub mod searches;
 pub mod shelf;

@@ -1,6 +1,7 @@
 //! A user's bytes, and editing them through a text box that knows neither their encoding nor their line endings.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use gridroom_model::recording::Recording;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -21,6 +22,10 @@ impl Text {
     /// What the model's readers take.
     pub(crate) fn lossy(&self) -> String {
         String::from_utf8_lossy(&self.bytes).into_owned()
+    }
+
+    pub fn is_recording(&self) -> bool {
+        Recording::is_meant(&self.lossy())
     }
 
     pub(crate) fn is_profile(&self) -> bool {

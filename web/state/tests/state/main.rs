@@ -5,6 +5,7 @@
 mod files;
 mod form;
 mod hub;
+mod recordings;
 mod sequences;
 mod support;
 mod sweep;
