@@ -68,7 +68,9 @@ impl Lessons<'_> {
         let mut areas = BTreeMap::<_, Vec<u64>>::new();
         let moments = self.in_each_sample(moment);
         for (slot, role) in self.roles.iter().enumerate() {
-            let lives = |&sample: &usize| slot <= moments[sample] && until(self.timeline, self.roles, slot, sample) > Some(moments[sample]);
+            let lives = |&sample: &usize| {
+                slot <= moments[sample] && until(self.timeline, self.roles, slot, sample) > Some(moments[sample])
+            };
             if !(0..samples).any(|sample| lives(&sample)) {
                 continue;
             }

@@ -12,7 +12,7 @@ use super::{
     process,
     roles::roles,
     sheet::{Rule, Sheet},
-    sizes::Sizes,
+    sizes::{Family, Sizes},
     timeline::{Sample, Timeline},
     vocabulary::Vocabulary,
 };
@@ -50,13 +50,20 @@ pub(super) fn find(runs: &[(Grid, &Recording)], parameters: &Parameters) -> Resu
     };
     let vocabulary = Vocabulary::new(runs.iter().map(point).collect(), parameters);
     let recordings: Vec<_> = runs.iter().map(|(_, recording)| *recording).collect();
-    let timeline = Timeline::new(samples(&recordings, &vocabulary.runs))?;
     let pool = recordings.iter().find_map(|recording| recording.header.pool_off);
-    let roles = roles(&timeline, pool);
-
-    let mut solver = Solver::new(&vocabulary);
+    let line_up = |families: &[Family]| {
+        let timeline = Timeline::new(samples(&recordings, &vocabulary.runs), families)?;
+        let (roles, mut solver) = (roles(&timeline, pool), Solver::new(&vocabulary));
+        let sizes = Sizes::find(&timeline, &roles, &mut solver);
+        Ok::<_, InputError>((timeline, roles, sizes, solver))
+    };
+    let (mut timeline, mut roles, mut sizes, mut solver) = line_up(&[])?;
+    // Steps that were paired wrongly have no formula. The formulas of the others tell them apart.
+    let is_in_step = timeline.slots.iter().flatten().all(Option::is_some);
+    if !is_in_step && roles.iter().zip(&sizes.of_slot).any(|(role, family)| role.is_array && family.is_none()) {
+        (timeline, roles, sizes, solver) = line_up(&sizes.families)?;
+    }
     let counter = Counter::new(&vocabulary, timeline.samples.iter().map(|sample| &sample.point).collect());
-    let sizes = Sizes::find(&timeline, &roles, &mut solver);
     let plans = Plans::find(&timeline, &counter, &mut solver);
     let mut by_size: Vec<_> = (0..timeline.samples.len()).collect();
     by_size.sort_by_key(|&sample| std::cmp::Reverse(timeline.samples[sample].trace.most_held));

@@ -153,7 +153,11 @@ fn finish(mut sheet: Sheet, runs: &[Run], checks: &[Check], uncertainty: f64) ->
         about += &format!(" They had {} off, as `pool = \"none\"` does.", pool.label());
     }
     let keys = [("title", program.unwrap_or("A learned program".into()).into()), ("about", prose(&about).into())];
-    let size = [("grid", grid.to_vec().into()), ("gpus", ranks.into()), ("uncertainty", uncertainty.min(limits::PERCENT.most).into())];
+    let size = [
+        ("grid", grid.to_vec().into()),
+        ("gpus", ranks.into()),
+        ("uncertainty", uncertainty.min(limits::PERCENT.most).into()),
+    ];
     sheet.keys.splice(..0, keys.into_iter().chain(size));
     let text = sheet.to_toml();
     format!("{text}{}", seal(&text))

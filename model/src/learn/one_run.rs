@@ -16,7 +16,6 @@ use super::{
 use crate::{
     Bytes, Grid, InputError, limits,
     phrases::counted,
-    
     recording::{Buffer, Recording, Trace, Transform, format::TakeKind, on_card},
     version::CufftVersion,
 };
@@ -88,7 +87,7 @@ pub fn describe(recording: &Recording) -> Result<String, InputError> {
 }
 
 fn phases(recording: &Recording, trace: &Trace, point: Point) -> Result<(Vec<Phase>, f64), InputError> {
-    let timeline = Timeline::new(vec![Sample { run: 0, point, trace }])?;
+    let timeline = Timeline::new(vec![Sample { run: 0, point, trace }], &[])?;
     let roles = roles(&timeline, recording.header.pool_off);
     let buffer = |slot: usize| timeline.slots[slot][0]?.buffer();
     let size = |slot| {

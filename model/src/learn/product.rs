@@ -111,8 +111,13 @@ fn factors(lengths: &[Length], rows: &Rows) -> Vec<Factor> {
                             written: &dyn Fn(Expression) -> Expression| {
             let values = rows.runs.iter().map(|&run| value(term.values[run].min(i64::MAX / 2)));
             if values.clone().zip(&rows.values).all(|(factor, size)| factor > 0 && size % factor == 0) {
-                let spelling =
-                    Spelling { length: written(term.expression.clone()), halo, block, cost: term.cost + cost, bare_cost: term.cost };
+                let spelling = Spelling {
+                    length: written(term.expression.clone()),
+                    halo,
+                    block,
+                    cost: term.cost + cost,
+                    bare_cost: term.cost,
+                };
                 found.entry((*split, values.collect::<Vec<_>>())).or_default().push(spelling);
             }
         };

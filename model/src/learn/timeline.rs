@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::expression::Point;
+use super::{expression::Point, sizes::Family};
 use crate::{
-    InputError,
+    Bytes, InputError,
     fft::FftType,
     limits,
     recording::{Buffer, Site, Step, Trace, Transform, What, format::TakeKind},
@@ -14,6 +14,9 @@ use crate::{
 const USUAL_PAIRS: usize = 1 << 21;
 /// The unit of a size's logarithm is this part of a doubling.
 const OCTAVE: i32 = 16;
+
+/// The logarithm of the steps from which on a buffer is no temporary.
+const LASTING: u8 = 3;
 
 /// One rank of one run.
 pub(super) struct Sample<'a> {
@@ -54,6 +57,8 @@ struct Mark {
     site: Option<Site>,
     /// Whether what it is lined up with has that site anywhere.
     is_site_shared: bool,
+    /// A bit for each formula that is known to give its size.
+    families: u64,
     /// The logarithms of its bytes and of its rank's points.
     size: i32,
     points: i32,
@@ -69,13 +74,13 @@ enum Kind {
 }
 
 impl<'a> Timeline<'a> {
-    /// Samples that are alike should be next to each other.
-    pub fn new(samples: Vec<Sample<'a>>) -> Result<Self, InputError> {
+    /// Samples that are alike should be next to each other. `families` are those of an earlier lining up.
+    pub fn new(samples: Vec<Sample<'a>>, families: &[Family]) -> Result<Self, InputError> {
         // Each slot's name, which it keeps as others come before it, and its latest mark.
         let mut merged: Vec<(usize, Mark)> = Vec::new();
         let (mut names, mut effort) = (Vec::<Vec<usize>>::new(), 0);
         for sample in &samples {
-            let marks = marks(sample);
+            let marks = marks(sample, families);
             let order = plans_by_size(&sample.trace.steps, &marks);
             let mut marks: Vec<_> = order.iter().map(|&step| marks[step]).collect();
             let mut known: Vec<_> = merged.iter().map(|(_, mark)| *mark).collect();
@@ -131,18 +136,25 @@ fn logarithm(number: u64) -> i32 {
     whole as i32 * OCTAVE + ((u128::from(number.max(1)) * OCTAVE as u128) >> whole) as i32 - OCTAVE
 }
 
-fn marks(Sample { point, trace, .. }: &Sample) -> Vec<Mark> {
+fn marks(Sample { run, point, trace }: &Sample, known: &[Family]) -> Vec<Mark> {
+    let mut families = BTreeMap::<_, u64>::new();
+    for (family, bit) in known.iter().zip(0..u64::BITS) {
+        for size in [family.values[*run], family.fit.expression.at(point)] {
+            *families.entry(Bytes::new(size as u64)).or_default() |= 1 << bit;
+        }
+    }
     let points = logarithm(point.grid.points() / u64::from(point.ranks));
     let mut last_of_size = BTreeMap::new();
     let mark = |(index, step): (usize, &Step)| match &step.what {
         What::Buffer(Buffer { bytes, site, kind, serves }) => {
-            let lifetime = step.until.map_or(0, |until| (until - index).min(3) as u8);
+            let lifetime = step.until.map_or(u8::MAX, |until| (until - index).ilog2().min(LASTING.into()) as u8);
             let since_equal = last_of_size.insert(*bytes, index).map_or(0, |last| (index - last).min(4) as u8);
             let traits = [lifetime, since_equal, serves.is_empty().into()];
             Mark {
                 kind: Kind::Buffer(*kind),
                 site: *site,
                 is_site_shared: false,
+                families: families.get(bytes).copied().unwrap_or(0),
                 size: logarithm(bytes.get()),
                 points,
                 traits,
@@ -154,7 +166,15 @@ fn marks(Sample { point, trace, .. }: &Sample) -> Vec<Mark> {
                 *axes = point.grid.iter().fold(0, |axes, own| axes * 2 + u8::from(own == length));
             }
             let kind = Kind::Plan(shape.kind(), shape.n().len());
-            Mark { kind, site: None, is_site_shared: false, size: logarithm(shape.points()), points, traits }
+            Mark {
+                kind,
+                site: None,
+                is_site_shared: false,
+                families: 0,
+                size: logarithm(shape.points()),
+                points,
+                traits,
+            }
         }
     };
     trace.steps.iter().enumerate().map(mark).collect()
@@ -177,27 +197,30 @@ fn note_shared_sites(marks: &mut [Mark], others: &[Mark]) {
 
 /// How likely two steps are to be the same one. They are not, unless it is above zero.
 fn likeness(a: &Mark, b: &Mark) -> i32 {
-    if a.kind != b.kind {
+    let are_known = a.families != 0 && b.families != 0;
+    if a.kind != b.kind || are_known && a.families & b.families == 0 {
         return 0;
     }
     // A size stays, or grows as a face or as the volume does.
     let (growth, volume) = (b.size - a.size, b.points - a.points);
     let outside = (volume.min(0) - growth).max(growth - volume.max(0)).max(0);
     let off = growth.abs().min((growth - volume).abs()).min((growth - volume * 2 / 3).abs() + OCTAVE / 4);
-    let penalty = outside + off;
+    let penalty = if are_known { 0 } else { outside + off };
     let pairs = a.traits.iter().zip(b.traits);
     if matches!(a.kind, Kind::Plan(..)) {
         let agree = pairs.into_iter().all(|(&a, b)| a & b != 0 || a == b);
         return (if agree { 16 } else { 6 } * OCTAVE - penalty).max(OCTAVE);
     }
-    let traits = pairs.filter(|(a, b)| *a == b).count() as i32 * OCTAVE / 2;
+    let is_only_one_brief = a.traits[0].min(b.traits[0]) < 2 && a.traits[0].max(b.traits[0]) >= LASTING;
+    let unlike = 2 * i32::from(is_only_one_brief) + 3 * i32::from(a.traits[2] != b.traits[2]);
+    let traits = pairs.filter(|(a, b)| *a == b).count() as i32 * OCTAVE / 2 - unlike * OCTAVE;
     let is_either_known = a.is_site_shared || b.is_site_shared;
     match (a.site, b.site) {
-        (Some(a), Some(b)) if a == b => (12 * OCTAVE - penalty).max(4 * OCTAVE) + traits,
+        (Some(a), Some(b)) if a == b => (12 * OCTAVE - penalty).max(6 * OCTAVE) + traits,
         (Some(_), Some(_)) if is_either_known => 0,
         // A build or a size may take another path to the same array.
         (Some(_), Some(_)) => OCTAVE / 2 + traits / 2 - penalty,
-        _ => 6 * OCTAVE + traits - penalty - 3 * OCTAVE * i32::from(a.traits[2] != b.traits[2]),
+        _ => 6 * OCTAVE + traits - penalty,
     }
 }
 
@@ -213,7 +236,9 @@ enum Move {
 
 /// All slots and steps in order, paired so that their likeness is greatest.
 fn align(slots: &[Mark], steps: &[Mark], effort: &mut u64) -> Result<Vec<Pair>, InputError> {
-    let is_same = |(a, b): (&Mark, &Mark)| a.kind == b.kind && a.site == b.site && (a.site.is_some() || a.is_plan());
+    let is_same = |(a, b): (&Mark, &Mark)| {
+        a.site == b.site && (a.site.is_some() || a.is_plan()) && a.traits[2] == b.traits[2] && likeness(a, b) > 0
+    };
     if slots.len() == steps.len() && slots.iter().zip(steps).all(is_same) && !slots.iter().all(Mark::is_plan) {
         return Ok((0..steps.len()).map(|index| (Some(index), Some(index))).collect());
     }

@@ -146,7 +146,7 @@ fn flawed_recordings_are_left_out_or_are_a_risk() {
     assert_eq!(risks_of(&|_, text| text.replace("\"none\"", "\"cupy\"")), "pool_was_on");
     let pooled = runs(&|_, text| text.replace("\"dry\"", "\"pool_off\":\"torch\",\"dry\"")).unwrap();
     let pooled = priced(&pooled.description, "");
-assert!(pooled.pool.is_some() && pooled.line("framework").is_none());
+    assert!(pooled.pool.is_some() && pooled.line("framework").is_none());
 
     let error = |change: &dyn Fn(usize, String) -> String| runs(change).unwrap_err().to_string();
     assert!(error(&|_, text| text.replace("\"status\":0", "\"status\":1")).contains("nothing to learn from"));

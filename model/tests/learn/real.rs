@@ -75,6 +75,7 @@ fn heffte_cuts_its_longest_axis() {
 fn order_and_size_do_without_call_sites() {
     for program in ["cupy", "torch", "jax", "poisson"] {
         judged(program, |text| text.replace("\"site\"", "\"other\""), 0.005);
+        judged(program, |text| text.replace("\"site\"", "\"site\":\"one\",\"other\""), 0.005);
     }
 }
 

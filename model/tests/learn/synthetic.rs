@@ -129,7 +129,11 @@ fn random_programs_are_within_a_percent() {
             let check = Check::new(&learned.description, &record(&program, n, ranks, None).1, &[]).unwrap();
             if check.miss(check.expected).abs() > 0.01 || check.peak > check.high || check.has_risk {
                 failures.push(format!("seed {seed}: {check}; risk {}", check.has_risk));
-                if std::env::var("SHOW").is_ok_and(|s| s == seed.to_string()) { if n[0] == 640 { println!("{}", learned.description); } }
+                if std::env::var("SHOW").is_ok_and(|s| s == seed.to_string()) {
+                    if n[0] == 640 {
+                        println!("{}", learned.description);
+                    }
+                }
             }
         }
     }
