@@ -144,6 +144,9 @@ impl Anatomy {
         sizes.set(Term::Batch, batch);
 
         let mut traits = Traits::default();
+        let convolves = |length, count: u64| {
+            is_heavy(length) || is_bluestein(length) && axes.large_plans_convolve && count / ranks >= limit
+        };
         let own_lines = all_lines.div_ceil(ranks);
         if !is_bluestein(inner) {
             let role = |count: u64| if count / ranks >= limit { Role::LargeInner } else { Role::Inner };
@@ -157,6 +160,8 @@ impl Anatomy {
             traits.add(Trait::UnhalvedHeavy, last >= heavy_from);
         } else {
             traits.add(Trait::LastHeavy, true);
+        }
+        if convolves(inner, inner * lines) {
             sizes.set(Term::LastConvolution, 2 * convolution(inner) * lines);
         }
         for &length in outer.iter().filter(|&&length| length > 1) {
@@ -170,6 +175,8 @@ impl Anatomy {
                 traits.add(Trait::OuterLight, true);
             } else {
                 traits.add(Trait::OuterHeavy, true);
+            }
+            if convolves(length, modes) {
                 let size = 2 * convolution(length) * lines;
                 if size > sizes.get(Term::OuterConvolution) {
                     sizes.set(Term::OuterConvolution, size);

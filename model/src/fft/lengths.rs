@@ -85,6 +85,9 @@ pub(super) struct Axes {
     pub effort: Effort,
     pub single: Lengths,
     pub double: Lengths,
+    /// Whether plans with 64-bit indices convolve every Bluestein axis in the work area, however short.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub large_plans_convolve: bool,
 }
 
 impl Axes {

@@ -19,8 +19,18 @@ const MANY_LINES: u64 = 8209;
 const ALL_UP_TO: u64 = 2048;
 /// With [`MANY_LINES`] it stays below 2^31 points.
 const LONGEST: u64 = 1 << 17;
+/// A prime that every release convolves on the chip, in a plan with 32-bit indices.
+const LIGHT: u64 = 521;
 /// With few lines, shorter lengths need a few MiB at most whatever they do.
 const LONG: u64 = 4096;
+
+/// The spectra that an even real length takes when it has no kernel of its own. From cuFFT 12.5 it is one, which
+/// earlier releases take with a kernel. Mistaking the two makes every length look cheap, so that all are probed.
+#[derive(Clone, Copy)]
+enum Copies {
+    One,
+    Two,
+}
 
 /// One set of cheap lengths.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,10 +55,11 @@ impl Set {
         .expect("probes are far below the limits")
     }
 
-    fn is_cheap(self, shape: &Shape, work: Bytes) -> bool {
-        match self.role {
-            Role::Inner | Role::Outer | Role::LargeInner | Role::LargeOuter => work < shape.spectrum().scale(3, 4),
-            Role::Forward | Role::Backward => work <= shape.spectrum() + Bytes::new(1 << 14),
+    fn is_cheap(self, shape: &Shape, work: Bytes, without_kernel: Copies) -> bool {
+        match (self.role, without_kernel) {
+            (Role::Forward | Role::Backward, Copies::Two) => work <= shape.spectrum() + Bytes::new(1 << 14),
+            (Role::Forward | Role::Backward, Copies::One) => work < shape.spectrum().scale(1, 4),
+            _ => work < shape.spectrum().scale(3, 4),
         }
     }
 
@@ -73,23 +84,32 @@ fn sets(roles: &[Role]) -> Vec<Set> {
 
 pub(super) fn learn<O: Oracle>(oracle: &mut O, effort: Effort) -> Result<Axes, O::Error> {
     let mut axes = Axes { effort, ..Axes::default() };
+    let longest = Set { precision: Precision::Single, role: Role::Forward }.shape(LONGEST, MANY_LINES);
+    let copies = match oracle.ask("lengths", &[longest])?[..] {
+        [Answer::Work(work)] if work < longest.spectrum().scale(3, 2) => Copies::One,
+        _ => Copies::Two,
+    };
     let (mut start, mut end) = (1, ALL_UP_TO);
     while end <= LONGEST {
         probe(
             oracle,
             "lengths",
             &[Role::Inner, Role::Outer, Role::Forward, Role::Backward],
+            copies,
             &mut axes,
             |set, axes| set.next(start, end, axes),
         )?;
         (start, end) = (end, 2 * end);
     }
-    probe(oracle, "64-bit lengths", &[Role::LargeInner, Role::LargeOuter], &mut axes, |set, axes| {
+    probe(oracle, "64-bit lengths", &[Role::LargeInner, Role::LargeOuter], copies, &mut axes, |set, axes| {
         axes.of(set.precision)
             .cheap(if set.role == Role::LargeInner { Role::Inner } else { Role::Outer })
             .lengths
             .clone()
     })?;
+    let large = Set { precision: Precision::Single, role: Role::LargeOuter }.shape(LIGHT, MANY_LINES);
+    axes.large_plans_convolve =
+        matches!(oracle.ask("64-bit lengths", &[large])?[..], [Answer::Work(work)] if work > large.spectrum() * 2);
     learn_fewest_lines(oracle, &mut axes)?;
     let bluestein: Vec<_> = (1..LONGEST).filter(|&length| is_bluestein(length)).collect();
     let shape = |precision, index: u64| Set { precision, role: Role::Inner }.shape(bluestein[index as usize], 64);
@@ -105,6 +125,7 @@ fn probe<O: Oracle>(
     oracle: &mut O,
     stage: &'static str,
     roles: &[Role],
+    without_kernel: Copies,
     axes: &mut Axes,
     lengths: impl Fn(Set, &Axes) -> Vec<u64>,
 ) -> Result<(), O::Error> {
@@ -114,7 +135,7 @@ fn probe<O: Oracle>(
         .collect();
     let shapes: Vec<_> = probes.iter().map(|(set, length)| set.shape(*length, MANY_LINES)).collect();
     for (((set, length), shape), answer) in probes.into_iter().zip(&shapes).zip(oracle.ask(stage, &shapes)?) {
-        if matches!(answer, Answer::Work(work) if set.is_cheap(shape, work)) {
+        if matches!(answer, Answer::Work(work) if set.is_cheap(shape, work, without_kernel)) {
             axes.of_mut(set.precision).cheap_mut(set.role).lengths.push(length);
         }
     }

@@ -75,6 +75,41 @@ fn a_library_with_other_rules_is_learned_with_no_edit() {
 }
 
 #[test]
+fn a_release_whose_real_lengths_take_one_copy_is_not_asked_about_every_length() {
+    let asked = std::cell::Cell::new(0);
+    let library = |shape: &Shape| {
+        asked.set(asked.get() + 1);
+        match shape.kind().is_real() {
+            true if shape.last().is_power_of_two() && shape.last() <= 4096 => Answer::Work(Bytes::ZERO),
+            true => Answer::Work(shape.spectrum()),
+            false => invented(shape),
+        }
+    };
+    let Ok(axes) = lengths::learn(&mut Invented(library), Effort::Full);
+    let direct = &axes.of(crate::Precision::Double).forward.lengths;
+    assert_eq!(*direct, (1..=12).map(|power| 1 << power).collect::<Vec<_>>());
+    assert!(asked.get() < 25_000, "{}", asked.get());
+}
+
+#[test]
+fn a_release_whose_large_plans_convolve_short_axes_in_the_work_area_is_learned() {
+    let library = |shape: &Shape| {
+        let outer = shape.n().iter().rev().skip(1).filter(|&&length| is_bluestein(length));
+        let convolutions = outer.map(|&length| 2 * convolution(length) * (shape.modes() / length)).max();
+        match (convolutions, invented(shape)) {
+            (Some(size), Answer::Work(work)) if shape.modes() >= 1 << 31 => {
+                Answer::Work(work.max(shape.kind().precision().complex() * size))
+            }
+            (_, answer) => answer,
+        }
+    };
+    let Ok((table, _)) = learn(&mut Invented(library), VERSION, Effort::Full);
+    let fresh = score_on_fresh_plans(&table, library);
+    assert!(table.axes.large_plans_convolve);
+    assert_eq!((fresh.right, fresh.above_high), (fresh.plans, 0));
+}
+
+#[test]
 fn a_family_that_no_formula_explains_becomes_bounded_and_leaves_the_rest_alone() {
     let is_strange = |shape: &Shape| shape.kind().is_real() && shape.last() % 2 == 1;
     let library = |shape: &Shape| match is_strange(shape) {
