@@ -6,6 +6,8 @@
 mod pages;
 mod plan_cache;
 mod segments;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 
