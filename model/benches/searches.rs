@@ -1,12 +1,10 @@
 //! Times one estimate and each search, for every workload: `cargo bench -p gridroom-model --bench searches`.
-//! With `-- --every-release` the catalogue has a table for each toolkit from 11.8 on.
 
 use std::hint::black_box;
 
 use gridroom_model::{
-    Catalog, Grid, InputError, Plan, ProfileFile, cards, estimate, input,
+    Catalog, Grid, InputError, Plan, estimate, input,
     search::{Locks, Search},
-    version::{OLDEST_COVERED, TOOLKITS},
     workload::Workload,
 };
 
@@ -22,23 +20,8 @@ fn enlarged(plan: &Plan, factor: u64) -> Result<Plan, InputError> {
     Ok(plan)
 }
 
-/// The bundled catalogue, and copies of a profile that stand for the releases that have none.
-fn with_every_release() -> Result<Catalog, InputError> {
-    let (bundled, mut catalog) = (Catalog::bundled(), Catalog::bundled());
-    let (_, model) = bundled.profiles().find(|(card, _)| card.id == cards::DEFAULT).expect("it is bundled");
-    for &(_, cufft) in TOOLKITS {
-        if cufft >= OLDEST_COVERED && !catalog.cufft_versions().contains(&cufft) {
-            let mut profile = model.profile().clone();
-            profile.libraries[0].cufft = cufft;
-            catalog.add(ProfileFile::new(profile, model.record().clone())?);
-        }
-    }
-    Ok(catalog)
-}
-
 fn main() -> Result<(), InputError> {
-    let is_every = std::env::args().any(|argument| argument == "--every-release");
-    let catalog = if is_every { with_every_release()? } else { Catalog::bundled() };
+    let catalog = Catalog::bundled();
     println!("{} cuFFT releases.", catalog.cufft_versions().len());
     println!("Median microseconds. The plans name no CUDA version, so each is priced under every measured release.");
     println!("{:30}   GPUs  estimate   fewest  largest   advice   charts    cards      all", "");

@@ -6,7 +6,7 @@ use crate::{
     InputError, ProfileFile,
     cards::{self, Card},
     profile::{Library, ProfileId},
-    version::CufftVersion,
+    version::{CufftVersion, USUAL},
 };
 
 /// The listed cards, the bundled profiles, and those that came from a hub or a file. Cheap to clone.
@@ -146,7 +146,7 @@ impl Catalog {
     }
 
     pub(crate) fn has_cufft(&self, version: CufftVersion) -> bool {
-        self.cufft_versions().contains(&version)
+        self.current().any(|entry| entry.has_table_for(version))
     }
 
     pub(crate) fn entry(&self, id: &ProfileId) -> Option<&Entry> {
@@ -162,6 +162,21 @@ impl Entry {
     /// Whether a plan that names this card means this profile's.
     pub fn is_for(&self, card: &str) -> bool {
         self.card.id.eq_ignore_ascii_case(card) || cards::own_id(&self.file.profile().device).eq_ignore_ascii_case(card)
+    }
+
+    /// Whether one of its tables holds for `release`.
+    pub fn has_table_for(&self, release: CufftVersion) -> bool {
+        self.file.profile().libraries.iter().any(|library| self.serves(library, release))
+    }
+
+    /// Whether its `library` was measured under `release`, or is known to stand for it.
+    pub fn serves(&self, library: &Library, release: CufftVersion) -> bool {
+        library.cufft == release || self.is_bundled && library.cufft == release.bundled_as()
+    }
+
+    /// Whether a plan that gives no version may expect `release` from it. Bundling a newer one moves no estimate.
+    pub fn is_expected_to_run(&self, release: CufftVersion) -> bool {
+        !self.is_bundled || release <= USUAL
     }
 
     pub fn is_retracted(&self) -> bool {

@@ -3,9 +3,6 @@
 use super::{Shape, is_bluestein, lengths::Role};
 use crate::{Bytes, Precision};
 
-/// Every table has a kernel for each power of two up to this, along the contiguous axis.
-const LONGEST_COMMON: u64 = 4096;
-
 /// The part of a table's kernels that is counted on. A length without one takes several passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Kernels {
@@ -18,7 +15,6 @@ pub(crate) struct Kernels {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kept {
     All,
-    PowersOfTwo,
     None,
 }
 
@@ -32,12 +28,7 @@ impl Kernels {
     }
 
     pub(super) fn has(self, role: Role, length: u64, precision: Precision) -> bool {
-        let is_kept = match self.kept {
-            Kept::All => true,
-            Kept::PowersOfTwo => length.is_power_of_two() && length <= LONGEST_COMMON,
-            Kept::None => length == 1,
-        };
-        is_kept && self.holds(role, length, precision)
+        (self.kept == Kept::All || length == 1) && self.holds(role, length, precision)
     }
 
     /// Where Bluestein lengths start to convolve in the work area, if on the table's card they do from `measured`.

@@ -131,7 +131,8 @@ impl Sources<'_> {
     /// Why `plan` will not run, now that the plan's own library has refused it.
     pub(super) fn refusal(&self, plan: &FftPlan) -> String {
         let accepting =
-            self.tables.iter().find(|table| table.library.work_area(plan, Kernels::ALL) != WorkArea::Refused);
+            self.tables.iter().filter(|table| table.library.work_area(plan, Kernels::ALL) != WorkArea::Refused);
+        let accepting = accepting.max_by_key(|table| table.library.cufft);
         let other = accepting.map(|table| format!(" cuFFT {} accepts it.", table.library.cufft)).unwrap_or_default();
         format!(
             "cuFFT {} refuses the plan {plan}.{other} Lengths whose prime factors are at most 127 avoid this.",

@@ -1,6 +1,6 @@
 //! What the profiles say of each cost that no shape affects.
 
-use super::sources::Sources;
+use super::sources::{Sources, Table};
 use crate::{
     Bytes, Evidence, Span,
     figures::{FixedCost, KnownSize},
@@ -19,7 +19,7 @@ const EAGER_KERNELS: Bytes = Bytes::mib(256);
 impl Sources<'_> {
     /// Under the likeliest release.
     pub(super) fn fixed_cost(&self, figure: FixedCost) -> KnownSize {
-        let (card, library) = (&self.card, self.nearest.library);
+        let card = &self.card;
         let driver = &self.home.file.profile().driver;
         match figure {
             FixedCost::Capacity if card.capacity.width() == Bytes::ZERO => KnownSize::measured(card.capacity),
@@ -30,7 +30,7 @@ impl Sources<'_> {
                 Some(span) if self.has_profile() => KnownSize::measured(span),
                 _ => KnownSize::bounded(self.on_any_card(figure)),
             },
-            _ => match of_library(figure, library).filter(|_| self.has_table() && self.nearest.is_checked()) {
+            _ => match self.nearest.cost(figure).filter(|_| self.has_table() && self.nearest.is_checked()) {
                 // Only the user's own node is known to have the very NVSHMEM that was measured.
                 Some(span) if figure == FixedCost::HeapReserve && !self.nearest.entry.is_bundled => {
                     KnownSize::measured(span)
@@ -61,7 +61,7 @@ impl Sources<'_> {
     /// A library's cost under a release that was not measured on this card.
     pub(super) fn under_any_release(&self, figure: FixedCost, may_be_old: bool) -> Span {
         let tables = [&self.nearest].into_iter().chain(&self.tables);
-        let measured = tables.filter_map(|table| of_library(figure, table.library)).reduce(Span::covering);
+        let measured = tables.filter_map(|table| table.cost(figure)).reduce(Span::covering);
         let published = self.published_nvshmem_nccl(figure);
         let span = match (measured, published) {
             (Some(measured), Some(published)) => return measured.covering(published),
@@ -78,6 +78,19 @@ impl Sources<'_> {
                 Span::new(span.low().scale(2, 5), span.expected(), span.high().scale(7, 5) + eager)
             }
         }
+    }
+}
+
+impl Table<'_> {
+    /// The reserve of a bundled profile whose NVSHMEM starts with several steps. It speaks for that NVSHMEM, which
+    /// any recent toolkit can use, and not for the cuFFT beside it.
+    pub fn large_reserve(&self) -> Option<Bytes> {
+        let costs = self.library.cufftmp_costs().filter(|costs| costs.further_steps() > Bytes::ZERO)?;
+        self.entry.is_bundled.then(|| costs.reserve().high())
+    }
+
+    fn cost(&self, figure: FixedCost) -> Option<Span> {
+        of_library(figure, self.library).filter(|_| figure != FixedCost::HeapReserve || self.large_reserve().is_none())
     }
 }
 
@@ -103,8 +116,8 @@ fn of_library(figure: FixedCost, library: &Library) -> Option<Span> {
         (FixedCost::ComplexConvolutionByte, _) => copies(library.complex_copies),
         (FixedCost::RealConvolutionByte, _) => copies(library.real_copies),
         (FixedCost::HeapStep, Some(costs)) => Some(costs.heap_step.into()),
-        (FixedCost::HeapReserve, Some(costs)) => Some(costs.heap_reserve),
-        (FixedCost::Nvshmem, Some(costs)) => Some(costs.beside_heap),
+        (FixedCost::HeapReserve, Some(costs)) => Some(costs.reserve()),
+        (FixedCost::Nvshmem, Some(costs)) => Some(costs.libraries()),
         (FixedCost::NcclAlone, Some(costs)) => nccl(costs, |gpus| gpus == 1),
         (FixedCost::NcclPair, Some(costs)) => nccl(costs, |gpus| gpus == 2),
         (FixedCost::NcclMany, Some(costs)) => nccl(costs, |gpus| gpus > 2),

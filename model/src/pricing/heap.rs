@@ -3,6 +3,11 @@
 use super::simulate::End;
 use crate::{Bytes, Span};
 
+/// NVSHMEM's buffers for gets over a network. They were four times as large in early releases.
+pub(super) fn get_buffers() -> Span {
+    Span::mib(68, 68, 272)
+}
+
 /// How a heap starts.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Start {
@@ -10,14 +15,17 @@ pub(super) struct Start {
     pub reserve: Span,
     /// `NVSHMEM_SYMMETRIC_SIZE`, where the heap cannot grow.
     pub fixed: Option<Bytes>,
+    pub may_cross_nodes: bool,
 }
 
 impl Start {
     /// What it takes at once, and what of that is free.
     pub fn first(&self, end: End) -> (Bytes, Bytes) {
-        let reserve = end.of(self.reserve);
-        let size = (reserve + self.fixed.unwrap_or_default()).max(self.step).round_up(self.step);
-        (size, size - reserve)
+        let (reserve, buffers) = (end.of(self.reserve), end.of(get_buffers()));
+        let kept = reserve + if self.may_cross_nodes && end == End::High { buffers } else { Bytes::ZERO };
+        // A fixed heap has room for the buffers even where nothing takes them.
+        let size = self.fixed.map_or(kept, |fixed| fixed + reserve + buffers).max(self.step).round_up(self.step);
+        (size, size - kept)
     }
 }
 
@@ -76,7 +84,8 @@ mod tests {
     use super::*;
 
     fn size(reserve: Span, requests: &[Span], end: End) -> Bytes {
-        let (mut heap, first) = Heap::new(&Start { step: Bytes::mib(512), reserve, fixed: None }, end);
+        let (mut heap, first) =
+            Heap::new(&Start { step: Bytes::mib(512), reserve, fixed: None, may_cross_nodes: false }, end);
         first + requests.iter().map(|request| heap.take(*request, 1)).sum()
     }
 

@@ -2,11 +2,14 @@
 
 use super::{
     communication::may_have_multicast,
+    heap::{Start, get_buffers},
     library_costs::{Cost, Era, LibraryCosts},
+    simulate::End,
+    sources::Table,
     work_areas::RECENT_FROM,
 };
 use crate::{
-    Bytes, Evidence, Span,
+    Bytes, Evidence, Risk, Span,
     clusters::{Network, NodeLinks},
     estimate::Doubt,
     figures::{FixedCost, KnownSize},
@@ -19,12 +22,49 @@ const TEAM: Bytes = Bytes::new(3968 << 10);
 const TEAM_RANK: Bytes = Bytes::new(8 << 10);
 /// From here on there is room for 128 teams, not 32.
 const MANY_TEAMS_FROM: NvshmemVersion = NvshmemVersion(3, 5, 0);
+/// This release was measured to start with a heap of several steps. Those after 3.5 may do so too.
+const LARGE_FROM: NvshmemVersion = NvshmemVersion(3, 8, 0);
+const MAY_BE_LARGE_FROM: NvshmemVersion = NvshmemVersion(3, 6, 0);
 /// `NVSHMEM_SYMMETRIC_SIZE` unless it is set.
-pub(super) const DEFAULT_SIZE: Bytes = Bytes::mib(1024);
+const DEFAULT_SIZE: Bytes = Bytes::mib(1024);
 
 /// The `NVSHMEM_SYMMETRIC_SIZE` that holds requests of `need` in all, with room to align them.
 pub(super) fn size_for(need: Bytes) -> Bytes {
     (need + Bytes::mib(2)).round_up(Bytes::mib(64))
+}
+
+/// Adds the risk that a fixed heap is too small.
+///
+/// # Errors
+/// If it is sure to be.
+pub(super) fn check_heap(start: &Start, need: Span, target: &Target, risks: &mut Vec<Risk>) -> Result<(), String> {
+    let Some(size) = start.fixed else { return Ok(()) };
+    let enough = size_for(need.high()).get() >> 20;
+    let remedy = format!("Set NVSHMEM_SYMMETRIC_SIZE={enough}M in the job, and `nvshmem_heap = \"{enough}MiB\"` here.");
+    let mut risk = |message| risks.push(Risk::new("fixed_heap", message).settled_by("nvshmem_heap"));
+    if target.nvshmem_heap.is_none() {
+        if size > DEFAULT_SIZE {
+            let (cluster, need) = (target.cluster_name().unwrap_or_default(), need.expected());
+            risk(format!(
+                "On {cluster} NVSHMEM's heap cannot grow, and this run needs {need} of the default 1 GiB. {remedy}"
+            ));
+        }
+        return Ok(());
+    }
+    // Rounding the heap up leaves some room to spare, but how much depends on the reserve.
+    let ((least, most_free), (most, least_free)) = (start.first(End::Low), start.first(End::High));
+    let (sure, possible) =
+        if least == most { (least_free, most_free) } else { (size, size + start.step + get_buffers().high()) };
+    if need.low() > possible {
+        return Err(format!("NVSHMEM's fixed heap of {size} is too small for {}. {remedy}", need.expected()));
+    }
+    if need.high() > sure {
+        risk(format!(
+            "NVSHMEM's fixed heap of {size} may be too small: up to {} is asked of it. {remedy}",
+            need.high()
+        ));
+    }
+    Ok(())
 }
 
 impl Target {
@@ -68,8 +108,19 @@ impl LibraryCosts<'_> {
         };
         let (likely, most) =
             (teams(said == Some(true), has_multicast(false)), teams(said.unwrap_or(may_be_new), has_multicast(true)));
-        let span = Span::new(measured.low(), reserve(measured.expected(), likely), reserve(measured.high(), most));
+        let is_from = |first, unless_said| sources.target.nvshmem.map_or(unless_said, |release| release >= first);
+        let large = sources.tables.iter().filter_map(Table::large_reserve).max().filter(|_| !is_this_nodes);
+        let is_large = is_from(LARGE_FROM, may_be_new && sources.nearest.large_reserve().is_some());
+        let at_least = |size: Bytes, holds: bool| size.max(large.filter(|_| holds).unwrap_or_default());
+        let (likely, most) = (
+            reserve(at_least(measured.expected(), is_large), likely),
+            reserve(at_least(measured.high(), is_from(MAY_BE_LARGE_FROM, may_be_new)), most),
+        );
+        let span = Span::new(measured.low(), likely, most);
         let key = if said.is_none() && may_be_new { "nvshmem" } else { "node_links" };
-        Cost { known_size: KnownSize { span, evidence }, doubt: (most > likely).then(|| Doubt::Key(key.into())) }
+        Cost {
+            known_size: KnownSize { span, evidence },
+            doubt: (most > likely + Bytes::mib(1)).then(|| Doubt::Key(key.into())),
+        }
     }
 }

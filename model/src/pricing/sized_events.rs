@@ -204,11 +204,12 @@ impl SizedEvents {
         let (step, reserve) =
             (costs.figure(FixedCost::HeapStep).known_size.span.expected(), costs.heap_reserve(run.gpus));
         self.note(self.shared(Shared::Heap), &reserve);
-        self.heap = Some(Start { step, reserve: reserve.known_size.span, fixed: None });
+        let may_cross_nodes = run.cards() > costs.sources.target.node_size().unwrap_or(1);
+        self.heap = Some(Start { step, reserve: reserve.known_size.span, fixed: None, may_cross_nodes });
         self.events.push(SizedEvent::StartHeap);
 
         let mut libraries = costs.figure(FixedCost::Nvshmem);
-        if run.cards() > costs.sources.target.node_size().unwrap_or(1) {
+        if may_cross_nodes {
             libraries.known_size.span = libraries.known_size.span + Span::up_to(NETWORK_PROXY);
         }
         self.hold(Shared::Cufftmp, libraries);

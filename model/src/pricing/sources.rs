@@ -67,7 +67,8 @@ impl<'a> Sources<'a> {
         let given = overrides.and_then(|overrides| Some(overrides.libraries().first()?.cufft));
         let newest = |is_wanted: &dyn Fn(&Table) -> bool| {
             let usable = tables.iter().filter(|table| is_wanted(table) && card.is_supported_by(table.library.cufft));
-            usable.map(|table| table.library.cufft).max()
+            let usual = usable.filter(|Table { entry, library }| entry.is_expected_to_run(library.cufft));
+            usual.map(|table| table.library.cufft).max()
         };
         let cufft = said
             .or(given.filter(|given| card.is_supported_by(*given)))
@@ -77,6 +78,7 @@ impl<'a> Sources<'a> {
         let nearest = tables.iter().copied().min_by_key(|table| {
             (
                 table.entry.card.architecture != card.architecture,
+                !table.is_own(&card, cufft),
                 table.library.cufft.distance(cufft),
                 !table.speaks_for(&card),
             )
@@ -106,9 +108,9 @@ impl<'a> Sources<'a> {
         self.home.card.id == self.card.id && self.home.file.record().is_checked()
     }
 
-    /// Whether `nearest` was measured under the likeliest release, on this architecture.
+    /// Whether `nearest` holds for the likeliest release, on this architecture.
     pub fn has_table(&self) -> bool {
-        self.nearest.library.cufft == self.basis.cufft && self.nearest.speaks_for(&self.card)
+        self.nearest.is_own(&self.card, self.basis.cufft)
     }
 
     /// Whether the plan may link other releases than the likeliest.
@@ -145,6 +147,10 @@ impl<'a> Sources<'a> {
 impl Table<'_> {
     pub fn is_checked(&self) -> bool {
         self.entry.file.record().is_checked()
+    }
+
+    fn is_own(&self, card: &Card, release: CufftVersion) -> bool {
+        self.entry.serves(self.library, release) && self.speaks_for(card)
     }
 
     /// Whether it may narrow a range of `card`.
@@ -187,12 +193,14 @@ fn unlisted(id: &str, target: &Target, overrides: Option<&Overrides>) -> Option<
 fn best_profile<'a>(catalog: &'a Catalog, card: &Card, wanted: Option<CufftVersion>) -> Option<&'a Entry> {
     catalog.current().filter(|entry| entry.is_bundled || entry.card.id == card.id).min_by_key(|entry| {
         let versions = entry.file.profile().libraries.iter().map(|library| library.cufft);
-        let usable = versions.clone().filter(|version| card.is_supported_by(*version));
+        let usable =
+            versions.clone().filter(|version| card.is_supported_by(*version) && entry.is_expected_to_run(*version));
         (
             entry.card.id != card.id,
             entry.card.architecture != card.architecture,
             entry.card.id != cards::DEFAULT,
             !versions.clone().any(|version| Some(version) == wanted),
+            !wanted.is_some_and(|wanted| entry.has_table_for(wanted)),
             std::cmp::Reverse(usable.max()),
         )
     })

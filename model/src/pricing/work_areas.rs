@@ -5,7 +5,7 @@ use crate::{
     Span,
     fft::{FftPlan, Kept, Kernels, MOST_SPECTRA},
     figures::{KnownSize, WorkArea},
-    version::{CufftVersion, OLDEST_COVERED, Releases},
+    version::{CufftVersion, OLDEST_COVERED, Releases, USUAL},
 };
 
 /// The first cuFFT beside which cuFFTMp was measured. Earlier tables allow for a cuFFTMp that needs more.
@@ -69,8 +69,11 @@ impl Sources<'_> {
 
     /// What all the tables say of `plan` as they are. The expected value is the nearest's.
     pub(super) fn in_every_table(&self, plan: &FftPlan) -> Answers {
+        // Where nothing is borrowed, releases that the plan rules out say nothing.
+        let oldest = self.has_table().then(|| self.releases.oldest().bundled_as());
         let counts = |Table { entry, library }: &&Table| {
-            !std::ptr::eq(*library, self.nearest.library) && !entry.repeats_bundled && library.table.is_full()
+            let is_new = !std::ptr::eq(*library, self.nearest.library) && !entry.repeats_bundled;
+            is_new && library.table.is_full() && Some(library.cufft) >= oldest
         };
         let mut answers = Answers::default();
         for Table { library, .. } in [&self.nearest].into_iter().chain(self.tables.iter().filter(counts)) {
@@ -81,24 +84,23 @@ impl Sources<'_> {
 
     /// `tabled`, widened for the kernels that this card or one of `releases` may lack.
     pub(super) fn with_fewer_kernels(&self, plan: &FftPlan, tabled: Span, releases: Releases) -> Span {
-        let bundled = || self.tables.iter().filter(|table| table.entry.is_bundled);
-        let oldest = bundled().min_by_key(|table| table.library.cufft).unwrap_or(&self.nearest);
-        let newest = bundled().max_by_key(|table| table.library.cufft).unwrap_or(&self.nearest);
-        let kept = match releases {
-            _ if releases.oldest() < OLDEST_COVERED => Kept::None,
-            // Between two tables, a length that has a kernel in both is taken to have one.
-            Releases::One(release) if (oldest.library.cufft..=newest.library.cufft).contains(&release) => Kept::All,
-            _ => Kept::PowersOfTwo,
-        };
-        let shared_memory = Some(self.card.shared_memory()).filter(|own| *own < newest.entry.card.shared_memory());
+        let bundled = self.tables.iter().filter(|table| table.entry.is_bundled);
+        let kept = if releases.oldest() < OLDEST_COVERED { Kept::None } else { Kept::All };
+        let lenders = bundled.clone().map(|table| table.entry.card.shared_memory()).max();
+        let shared_memory = Some(self.card.shared_memory()).filter(|own| Some(*own) < lenders);
         let kernels = Kernels { kept, shared_memory };
         let mut span = tabled;
         if !kernels.are_enough_for(plan.shape()) {
-            for table in [oldest, newest].into_iter().skip(is_recent_cufftmp(plan, releases).into()) {
-                if let WorkArea::Needs(area) = table.library.work_area(plan, kernels) {
-                    span = span.covering(area.span);
-                }
-            }
+            let without = |table: &Table| match table.library.work_area(plan, kernels) {
+                WorkArea::Needs(area) => Some(area.span),
+                WorkArea::Refused => None,
+            };
+            // The oldest release has the fewest kernels, and only the newest makes every plan.
+            let oldest = bundled.clone().min_by_key(|table| table.library.cufft);
+            let oldest = oldest.filter(|_| !is_recent_cufftmp(plan, releases)).and_then(without);
+            let usual = bundled.clone().find(|table| table.library.cufft == USUAL).and_then(without);
+            let recent = usual.or_else(|| bundled.max_by_key(|table| table.library.cufft).and_then(without));
+            span = oldest.into_iter().chain(recent).fold(span, Span::covering);
         }
         if kept != Kept::None {
             return span;

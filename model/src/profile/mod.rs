@@ -104,10 +104,29 @@ pub struct CufftmpCosts {
     pub heap_step: Bytes,
     /// What NVSHMEM keeps of the first step.
     pub heap_reserve: Span,
-    /// NVSHMEM and the plans, beside the heap.
+    /// NVSHMEM and the plans, beside the heap's first step.
     pub beside_heap: Span,
     /// NCCL as NVSHMEM loads it, for each number of GPUs that it was measured on.
     pub nccl: Vec<(u32, Bytes)>,
+}
+
+impl CufftmpCosts {
+    /// The steps that the heap starts with beyond its first, as under NVSHMEM 3.8.
+    pub fn further_steps(&self) -> Bytes {
+        self.heap_step * self.beside_heap.low().get().checked_div(self.heap_step.get()).unwrap_or(0)
+    }
+
+    /// What NVSHMEM is taken to keep of its heap. Where the heap starts with several steps, at most one counts as free.
+    pub fn reserve(&self) -> Span {
+        let further = self.further_steps();
+        let least = if further > Bytes::ZERO { Bytes::mib(1) } else { Bytes::ZERO };
+        self.heap_reserve.map(|kept| further + kept.max(least))
+    }
+
+    /// NVSHMEM and the plans, beside the whole heap.
+    pub fn libraries(&self) -> Span {
+        self.beside_heap.map(|size| size - self.further_steps())
+    }
 }
 
 impl Library {

@@ -7,8 +7,8 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 use crate::{Bytes, InputError, error::quote, stored_as_text::stored_as_text};
-pub(crate) use toolkits::Releases;
 pub use toolkits::{OLDEST_COVERED, TOOLKITS};
+pub(crate) use toolkits::{Releases, USUAL};
 
 stored_as_text!(CufftVersion, CudaVersion, NvshmemVersion, ComputeCapability);
 

@@ -73,6 +73,28 @@ const SDKS: &[[CudaVersion; 3]] = &[
 /// Where no version is given, the range covers this release, that of CUDA 11.8, and all later ones.
 pub const OLDEST_COVERED: CufftVersion = CufftVersion(10, 9, 0);
 
+/// Where no version is given, the expected value is that of this release, CUDA 13.0's.
+pub const USUAL: CufftVersion = CufftVersion(12, 0, 0);
+
+/// Releases that gave the same work areas on 2,000 random plans as one with a bundled table, and so share it.
+const SHARED_TABLES: &[(CufftVersion, &[CufftVersion])] = &[
+    (CufftVersion(11, 0, 1), &[CufftVersion(11, 0, 0)]),
+    (
+        CufftVersion(11, 2, 1),
+        &[
+            CufftVersion(11, 0, 8),
+            CufftVersion(11, 0, 11),
+            CufftVersion(11, 0, 12),
+            CufftVersion(11, 2, 0),
+            CufftVersion(11, 2, 3),
+            CufftVersion(11, 2, 6),
+        ],
+    ),
+    (CufftVersion(11, 4, 1), &[CufftVersion(11, 4, 0)]),
+    (CufftVersion(12, 0, 0), &[CufftVersion(12, 1, 0), CufftVersion(12, 2, 0)]),
+    (CufftVersion(12, 4, 0), &[CufftVersion(12, 3, 0)]),
+];
+
 /// The cuFFT releases that a plan may link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Releases {
@@ -153,6 +175,11 @@ impl Releases {
 }
 
 impl CufftVersion {
+    /// The release whose bundled table holds for this one: itself, unless it shares another's.
+    pub(crate) fn bundled_as(self) -> Self {
+        SHARED_TABLES.iter().find(|(_, sharers)| sharers.contains(&self)).map_or(self, |(owner, _)| *owner)
+    }
+
     /// The toolkit that it looks like, where no toolkit ships such a cuFFT: the two are easily mixed up.
     pub(crate) fn as_mistaken_toolkit(self) -> Option<CudaVersion> {
         let lookalike = cuda(self.0, self.1);

@@ -83,6 +83,44 @@ fn a_fixed_heap_is_taken_whole_and_fails_a_run_that_outgrows_it() {
     assert_eq!(estimate(&distributed(&format!("gpus=4 nvshmem_heap={}B", enough.get()))).verdict, Verdict::Fits);
 }
 
+/// cuFFTMp 11.4.0 and NVSHMEM 3.4.5 on an H100: NVML's figure for the fullest rank, and whether the run finished.
+#[test]
+fn a_fixed_heap_takes_what_it_took_on_a_card() {
+    for (gpus, size, own, has_finished) in
+        [(2, 3200, 4184, true), (2, 2940, 4184, true), (4, 1600, 2648, true), (4, 1024, 2136, false)]
+    {
+        let keys =
+            format!("gpus={gpus} nvshmem_heap={size}MiB cuda=12.9 nvshmem=3.4.5 node_links=pcie gpus_per_node=4");
+        let estimate = estimate(&plan(
+            "600x512x540",
+            "transform='r2c' library='cufftmp'",
+            &format!("{keys} nccl=false array.u.count=0"),
+        ));
+        let predicted = estimate.total.expected() - line(&estimate, "mpi").expected();
+        assert_ne!(estimate.verdict, if has_finished { Verdict::DoesNotFit } else { Verdict::Fits }, "{keys}");
+        assert!(!has_finished || predicted.distance(Bytes::mib(own + 9)) <= Bytes::mib(8), "{keys}: {predicted}");
+    }
+}
+
+/// cuFFTMp 12.6.0 on NVSHMEM 3.8.0 took 2,128 MiB for its first plan.
+#[test]
+fn a_heap_that_starts_with_several_steps_is_covered_unless_nvshmem_is_older() {
+    let start = |keys: &str| {
+        let keys = format!("nccl=false array.u.count=0 node_links=pcie {keys}");
+        let estimate = estimate(&plan("32^3", "transform='c2c' library='cufftmp'", &keys));
+        [Span::expected, Span::high].map(|end| (end(estimate.total) - end(line(&estimate, "context"))).get() >> 20)
+    };
+    for keys in ["cuda=13.5", "cuda=13.0 nvshmem=3.8.0"] {
+        assert!(start(keys)[0].abs_diff(2128) <= 8, "{keys}: {:?}", start(keys));
+    }
+    for keys in ["", "cuda=12.9", "cuda=13.0", "cuda=13.0 nvshmem=3.7.2"] {
+        assert!(start(keys)[0] < 640 && start(keys)[1] >= 2128, "{keys}: {:?}", start(keys));
+    }
+    for keys in ["cuda=12.4", "cuda=13.5 nvshmem=3.4.5"] {
+        assert!(start(keys)[1] < 700, "{keys}: {:?}", start(keys));
+    }
+}
+
 #[test]
 fn on_slingshot_a_run_that_outgrows_the_default_heap_must_size_it() {
     let on = |keys: &str| estimate(&distributed(&format!("gpus=4 {keys}")));

@@ -47,11 +47,37 @@ fn work_areas_and_refusals_are_predicted_under_each_release() {
 }
 
 #[test]
+fn every_release_from_cuda_12_0_on_agrees_with_its_table() {
+    let (names, plans) = include_str!("fixtures/releases.jsonl").split_once('\n').unwrap();
+    let plans: Vec<_> = rows(plans).collect();
+    for (column, cufft) in serde_json::from_str::<Vec<&str>>(names).unwrap().into_iter().enumerate() {
+        let (mut right, mut above) = (0, 0);
+        for (shape, row) in &plans {
+            let changes: Vec<(usize, Option<Bytes>)> = serde_json::from_value(row["work"].clone()).unwrap();
+            let work = changes.iter().rfind(|(from, _)| *from <= column).unwrap().1;
+            match (predict(FftPlan::Cufft(*shape), "h100-80gb", Some(cufft)), work) {
+                (Some(KnownSize { span, .. }), Some(work)) => {
+                    right += usize::from(span.expected().distance(work) <= STEP);
+                    above += usize::from(work > span.high() + STEP);
+                }
+                (predicted, work) => right += usize::from(predicted.is_none() && work.is_none()),
+            }
+            let open = predict(FftPlan::Cufft(*shape), "h100-80gb", None).unwrap().span;
+            above += usize::from(work > Some(open.high() + STEP));
+        }
+        println!("cuFFT {cufft}: {right} of {} within 2 MiB or rightly refused, {above} above high", plans.len());
+        if !["11.0.0", "11.0.1"].contains(&cufft) {
+            assert_eq!((right, above), (plans.len(), 0), "cuFFT {cufft}");
+        }
+    }
+}
+
+#[test]
 fn an_unset_release_or_an_unmeasured_card_covers_every_measured_one() {
     for (shape, row) in rows(include_str!("fixtures/work-areas.jsonl")) {
         let Some(newest) = size(&row["work"][0]) else { continue };
         let dearest = newest.max(size(&row["work"][1]).unwrap_or_default());
-        for (card, cufft) in [("h100-80gb", None), ("a100-40gb", Some("12.0.0")), ("h100-80gb", Some("11.2.1"))] {
+        for (card, cufft) in [("h100-80gb", None), ("a100-40gb", Some("12.0.0")), ("h100-80gb", Some("11.1.0"))] {
             let Some(KnownSize { span, evidence }) = predict(FftPlan::Cufft(shape), card, cufft) else { continue };
             assert!(dearest <= span.high() + STEP, "{card} {row}: {span:?}");
             assert!(cufft.is_none() || evidence == Evidence::Bounded);

@@ -12,7 +12,7 @@ fn the_bundled_profiles_are_full_calibrations_that_passed_their_self_tests() {
     let catalog = Catalog::bundled();
     assert_eq!(
         catalog.cufft_versions().iter().map(ToString::to_string).collect::<Vec<_>>(),
-        ["12.0.0", "11.3.3", "11.0.2"]
+        ["12.5.0", "12.4.0", "12.0.0", "11.4.1", "11.3.3", "11.3.0", "11.2.1", "11.0.2", "10.9.0"]
     );
     for (_, file) in catalog.profiles() {
         let score = &file.record().scores[0];

@@ -1,6 +1,10 @@
-//! cuFFT releases that have no table, against what we and others have seen of them.
+//! Which table a cuFFT release gets, and what we and others have seen of those that have none.
 
-use gridroom_model::{Bytes, Evidence, Plan, Verdict, estimate::Doubt, version::TOOLKITS};
+use gridroom_model::{
+    Bytes, Evidence, Plan, Verdict,
+    estimate::Doubt,
+    version::{OLDEST_COVERED, TOOLKITS},
+};
 
 use crate::{estimate, plan, risks, try_with, with, work_area};
 
@@ -37,9 +41,12 @@ fn a_run_that_died_making_its_plan_under_cuda_10_does_not_fit() {
 #[test]
 fn only_a_release_with_a_table_is_predicted() {
     for (cuda, cufft) in TOOLKITS {
-        let has_table = ["11.0.2", "11.3.3", "12.0.0"].contains(&&*cufft.to_string());
+        let has_table = *cufft >= OLDEST_COVERED && cufft.to_string() != "11.0.1";
         let evidence = work_area("D2Z 1000^3 1", &format!("cuda={cuda}")).evidence;
         assert_eq!(evidence, if has_table { Evidence::Predicted } else { Evidence::Bounded }, "{cuda}");
+    }
+    for unshipped in ["11.1.0", "12.9.0"] {
+        assert_eq!(work_area("D2Z 1000^3 1", &format!("cufft={unshipped}")).evidence, Evidence::Bounded);
     }
 }
 
@@ -70,13 +77,14 @@ fn a_version_that_never_existed_is_refused_when_typed_and_a_risk_when_stored() {
 }
 
 #[test]
-fn the_nearest_table_to_cuda_11_8_is_that_of_cuda_12_1() {
-    let expected = |cuda| {
-        let plans =
-            (1..200).flat_map(|step| ["D2Z", "C2C"].map(|kind| format!("{kind} {}x{} 1", 40 * step, 96 * step)));
-        plans.map(|plan| work_area(&plan, &format!("cuda={cuda}")).span.expected()).collect::<Vec<_>>()
-    };
-    assert!(expected("11.8") == expected("12.1") && expected("11.8") != expected("12.8"));
+fn an_sdk_is_priced_over_the_toolkits_that_it_holds_and_no_older_ones() {
+    let high = |cuda: &str| work_area("D2Z 512^3 1", &format!("cuda={cuda}")).span.high();
+    assert!(high("nvhpc-25.9") < Bytes::mib(2) && high("nvhpc-23.9") >= Bytes::mib(1024));
+}
+
+#[test]
+fn with_no_version_the_expected_value_is_cuda_13_0s() {
+    assert_eq!(estimate(&plan("64^3", "transform='r2c'", "")).basis.cufft.to_string(), "12.0.0");
 }
 
 #[test]

@@ -88,8 +88,8 @@ fn what_a_measured_release_refuses_never_fits_under_an_unmeasured_one() {
     let under =
         |version| estimate(&plan("20000000x131", "transform='c2c' axes=1", &format!("precision=single {version}")));
     assert_eq!(under("cuda=12.1").verdict, Verdict::Fits);
-    assert!(under("cuda=12.8").reason.unwrap().contains("cuFFT 11.0.2 accepts it"));
-    for version in ["", "cuda=11.8", "cuda=12.3", "cuda=12.4", "cuda=13.5"] {
+    assert!(under("cuda=12.8").reason.unwrap().contains("cuFFT 12.5.0 accepts it"));
+    for version in ["", "cuda=11.7", "cufft=11.1.0", "cufft=12.9.0", "cuda=12.1 card=a100-80gb"] {
         let unsure = under(version);
         assert_eq!((unsure.verdict, &*unsure.risks[0].id), (Verdict::Borderline, "fft_refused"), "{version}");
     }
