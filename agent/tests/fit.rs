@@ -109,19 +109,20 @@ fn one_file_that_cannot_be_written_leaves_neither() {
 }
 
 #[test]
-fn nothing_is_written_for_a_run_that_is_known_to_fail_unless_forced() {
+fn nothing_is_written_for_a_run_that_is_known_to_fail_unless_that_is_asked_for() {
     let folder = folder();
     let fit = |plan: &str, files: &str| gridroom(folder.path(), &format!("fit {plan} {files}"));
     for plan in [TOO_LARGE, "in.x3d --card mi250x"] {
-        for files in ["--write new.x3d --script job.sh", "--write new.x3d --script -", "--write -"] {
+        for files in ["--write new.x3d --script job.sh", "--write new.x3d --script - --force", "--write -"] {
             let (status, out, error) = fit(plan, files);
             assert!(status == 2 && out.is_empty() && error.contains("nothing was written"), "{status} {error}");
             assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
         }
     }
-    let (status, _, error) = fit(TOO_LARGE, "--apply gpus --write new.x3d --script -");
+    let (status, _, error) = fit(TOO_LARGE, "--apply gpus --write new.x3d --script - --account a");
     assert_eq!((status, error.as_str()), (0, "Wrote new.x3d\nRebuild with the latest x3d2.\n"));
-    let (status, _, error) = fit(TOO_LARGE, "--force --write new.x3d --script job.sh");
+    assert_eq!(fit(TOO_LARGE, "--anyway --write new.x3d").0, 3, "it replaces nothing");
+    let (status, _, error) = fit(TOO_LARGE, "--force --anyway --write new.x3d --script job.sh");
     assert!(status == 0 && error.contains("Does not fit") && folder.path().join("job.sh").exists(), "{error}");
 }
 
@@ -136,6 +137,9 @@ fn a_request_that_cannot_be_met_is_bad_input() {
         ("--apply gpus --card mi250x", "needs CUDA"),
         ("--gpus 32 --script -", "--write"),
         ("--guard", "--script"),
+        ("--script - --time 30", "not a time"),
+        ("--script - --cluster alps --time 2d", "up to 24:00:00"),
+        ("--cluster missing.toml", "cannot read missing.toml"),
     ] {
         let (status, out, error) = gridroom(folder.path(), &format!("fit in.x3d {arguments}"));
         assert!(status == 3 && out.is_empty() && error.contains(cause), "{arguments}: {status} {error}");
@@ -161,4 +165,59 @@ fn an_answer_that_only_a_risk_spoils_is_given_in_every_form_and_never_applied() 
     for (status, _, error) in [fit(" --apply gpus"), fit(" --apply grid")] {
         assert!(status == 3 && error.contains("Only a risk stands in the way: `unknown_key`"), "{error}");
     }
+}
+
+#[test]
+fn the_answer_comes_first_in_every_form() {
+    let (folder, asked) = (folder(), "fit --workload x3d2 --grid 2048^3 --cluster leonardo");
+    let fewest = &json(folder.path(), asked)["fewest"];
+    let count = format!("{} GPUs in {} nodes", fewest["gpus"], fewest["nodes"]);
+    assert!(fewest["host"]["bytes"].is_u64() && fewest["host"]["verdict"] == "fits", "{fewest}");
+    let [text, markdown] = ["", " --markdown"].map(|form| gridroom(folder.path(), &format!("{asked}{form}")).1);
+    assert!(text.starts_with(&format!("{count}: the fewest that fit x3d2, 2048x2048x2048, on Leonardo")), "{text}");
+    assert!(
+        markdown.contains(&format!("#### On {count}\n\n**Fits**")) && markdown.contains("| **Total** |"),
+        "{markdown}"
+    );
+    assert!(gridroom(folder.path(), "fit in.x3d --cluster lumi").1.starts_with("No GPU count"));
+}
+
+#[test]
+fn a_script_whose_risk_no_count_avoids_says_what_would() {
+    let asked = "fit --workload x3d2 --grid 4096^3 --cluster perlmutter";
+    let first = gridroom(folder().path(), asked).1;
+    assert!(first.starts_with("1024 GPUs in 256 nodes, but with a risk (thin_slabs)"), "{first}");
+    let (status, script, _) = gridroom(folder().path(), &format!("{asked} --gpus 1024 --script -"));
+    assert!(status == 0 && script.contains("4 planes a rank") && script.contains("To avoid it: "), "{script}");
+    assert!(script.contains("export NVSHMEM_SYMMETRIC_SIZE=") && !script.contains("fixed_heap"), "{script}");
+}
+
+#[test]
+fn no_script_is_written_that_no_queue_takes() {
+    let asked = "fit --workload x3d2 --grid 4096^3 --cluster leonardo --gpus 2048 --script -";
+    let (status, out, error) = gridroom(folder().path(), asked);
+    assert!(status == 2 && out.is_empty() && error.contains("65 to 256 nodes"), "{error}");
+    assert!(gridroom(folder().path(), &format!("{asked} --anyway")).1.contains("no queue that takes 512 nodes"));
+}
+
+#[test]
+fn a_clusters_file_is_listed_used_and_carried_by_the_link() {
+    let folder = folder();
+    let listed = json(folder.path(), "clusters");
+    let polaris = listed.as_array().unwrap().iter().find(|cluster| cluster["id"] == "polaris").unwrap();
+    assert_eq!((&polaris["scheduler"], &polaris["queues"][0]["min_nodes"]), (&"pbs".into(), &10.into()));
+    let file = gridroom(folder.path(), "clusters polaris --file").1;
+    fs::write(folder.path().join("ours"), file.replace("a100-40gb", "h2000")).unwrap();
+    assert!(gridroom(folder.path(), "clusters ours").2.contains("did you mean `h200`"));
+    fs::write(folder.path().join("ours"), file.replace("a100-40gb", "h200").replace("capacity", "ours")).unwrap();
+    assert_eq!(json(folder.path(), "clusters ours")[0]["card"], "h200");
+    assert!(gridroom(folder.path(), "estimate ours").2.contains("give it with `--cluster FILE`"));
+    let rows = gridroom(folder.path(), "sweep in.x3d --vary cluster=polaris,ours --json").1;
+    let cards =
+        Vec::from_iter(rows.lines().map(|row| serde_json::from_str::<Value>(row).unwrap()["capacity"].as_u64()));
+    assert!(cards[0] < Some(40 << 30) && cards[1] > Some(128 << 30), "{rows}");
+    let link = json(folder.path(), "estimate in.x3d --cluster ours")["link"].as_str().unwrap().to_owned();
+    fs::remove_file(folder.path().join("ours")).unwrap();
+    let script = gridroom(folder.path(), &format!("fit {link} --script -")).1;
+    assert!(script.contains("#PBS -q ours\n") && script.contains("H200"), "{script}");
 }

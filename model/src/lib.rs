@@ -41,6 +41,7 @@ pub mod fft;
 pub mod figures;
 mod formula;
 pub mod grid;
+pub mod guard;
 pub mod input;
 pub mod learn;
 pub mod limits;

@@ -64,6 +64,12 @@ pub const RECORDED_STEPS: Limit = limit("the number of one rank's different allo
 pub const LINED_UP_STEPS: Limit = limit("the number of allocations to line up", 1 << 22);
 /// The pairs of allocations that are compared to line them up.
 pub const COMPARED_STEPS: Limit = limit("the number of allocations to compare", 1 << 29);
+/// A cluster's file.
+pub const CLUSTER_BYTES: Limit = limit("the cluster file's size in bytes", 1 << 16);
+/// Queues, variables or options in one list of a cluster.
+pub const CLUSTER_ENTRIES: Limit = limit("the number of entries", 1 << 6);
+/// A job's time limit.
+pub const JOB_DAYS: Limit = limit("the time in days", 1000);
 /// One axis of a grid or a transform.
 pub const AXIS_LENGTH: Limit = limit("an axis length", 1 << 36);
 /// A whole grid, or a transform with its batch.

@@ -193,7 +193,7 @@ impl Link {
         let Self { mut plan, basis, figures, total, mut file_warnings, sweep } = self;
         file_warnings.truncate(MOST_FILE_WARNINGS);
         let target = &plan.target;
-        let is_named = target.card.is_some() || target.profile.is_some() || target.preset().is_some();
+        let is_named = target.card.is_some() || target.profile.is_some() || target.known_cluster().is_some();
         let has_profile = catalog.profile(&basis.profile).is_some();
         // A card that the sender left open stays so, unless it would get another profile here.
         let differs = || {

@@ -33,7 +33,7 @@ impl Readings {
         let mut plan = plan.clone();
         let target = &mut plan.target;
         let cufft = self.libraries.first().ok_or_else(|| InputError::new("the probe read nothing"))?.cufft;
-        let named = target.card.as_deref().or(target.preset().map(|preset| preset.card));
+        let named = target.card.as_deref().or(target.known_cluster().map(|cluster| &*cluster.card));
         if let Some(card) = named.filter(|card| !card.eq_ignore_ascii_case(&self.card)) {
             return Err(InputError::new(format!("the plan is for {card} and the node has {}", self.card)));
         }

@@ -83,6 +83,7 @@ fn value(kind: Kind) -> Value {
         Kind::Flag => json!({ "type": "boolean" }),
         // The reader takes `cuda = 12.8` without quotes.
         Kind::Text => json!({ "type": ["string", "number"] }),
+        Kind::NameOrTable => json!({ "type": ["string", "number", "object"] }),
         Kind::Words => json!({ "type": "array", "items": { "type": "string" } }),
         Kind::Choice(words) => json!({ "enum": words }),
         Kind::Choices(words) => json!({ "type": "array", "items": value(Kind::Choice(words)) }),

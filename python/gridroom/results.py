@@ -68,6 +68,7 @@ class Fit(TypedDict):
     likely: dict[str, Any] | None
     settle: str | None
     obstacle: str | None
+    ways_out: list[dict[str, Any]]
     refused: list[dict[str, Any]]
     largest_grid: list[int] | None
     largest: dict[str, Any] | None

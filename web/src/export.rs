@@ -38,13 +38,12 @@ fn export_answer(
     } else {
         ""
     };
-    let document = state.shown().document();
-    let script = || answer.script(&document.program, document.guard);
+    let script = || answer.script(state.shown().document());
     match what {
         Export::Link => copy(answer.link(&base)?, format!("Link copied.{caution}"), send),
         Export::Markdown => copy(answer.markdown(&base), format!("Summary copied as Markdown.{caution}"), send),
         Export::Json => copy(answer.json(&base), "Estimate copied as JSON.".into(), send),
-        Export::CopyScript => copy(script(), "Copied.".into(), send),
+        Export::CopyScript => copy(script()?, "Copied.".into(), send),
         Export::ShortLink => {
             let short = hub.shorten(answer.fragment()?);
             spawn_local(async move {
@@ -56,7 +55,7 @@ fn export_answer(
                 }
             });
         }
-        Export::SaveScript => browser::download("job.slurm", script().as_bytes())?,
+        Export::SaveScript => browser::download(&answer.script_name(), script()?.as_bytes())?,
         Export::Plan => {
             browser::download("plan.toml", answer.plan.to_toml().as_bytes())?;
             if answer.has_own_figures() {

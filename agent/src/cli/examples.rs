@@ -5,16 +5,23 @@ use clap::Command;
 /// Each stands under the command that it starts with, and under its subcommand.
 const EXAMPLES: &str = "\
 estimate input.x3d --card h200 --gpus 4 --cuda 13.0
-estimate --workload hila --grid 64^4 --set cluster=lumi --nodes 2
+estimate --workload hila --grid 64^4 --cluster lumi --nodes 2
 estimate plan.toml --set nccl=false --json
-fit --workload x3d2 --grid 2048^3 --set cluster=leonardo
-fit input.x3d --set cluster=leonardo --apply gpus --write new.x3d --script job.sh
+fit --workload x3d2 --grid 2048^3 --cluster leonardo
+fit input.x3d --cluster perlmutter --markdown
+fit input.x3d --cluster leonardo --apply gpus --write new.x3d --script job.sh
+fit plan.toml --cluster polaris --apply gpus --script job.pbs --account NAME --time 3h
+guard input.x3d --gpus 16 --cluster leonardo --program ./xcompact
 sweep --workload x3d2 --vary grid=512^3,1024^3 --vary cluster=leonardo,alps --fit
 sweep input.x3d --card h200 --vary gpus=1..64:x2 --vary precision=single,double --csv > runs.csv
 record --grid 256^3 --out run.jsonl -- ./solver 256
 fft 1024x1024x512 --type D2Z --cuda 12.8
 fft --list plans.jsonl --json
 cards --json
+clusters
+clusters polaris
+clusters leonardo --file > ours.toml
+clusters ours.toml
 codes --json
 new custom > plan.toml
 new cans --formulas > mine.toml

@@ -4,6 +4,7 @@ mod admin;
 mod agent;
 mod calibrate;
 mod cards;
+mod clusters;
 mod codes;
 mod completions;
 mod devices;
@@ -15,6 +16,7 @@ mod export;
 mod fft;
 mod fft_list;
 mod fit;
+mod guard;
 mod learn;
 mod local_page;
 mod options;
@@ -59,10 +61,14 @@ enum Command {
     Explain(explain::Args),
     /// Make a table of one plan under many grids, machines or other keys
     Sweep(sweep::Args),
+    /// In a job script: stop a run that does not fit the node that it has been given
+    Guard(guard::Args),
     /// Give the work area of one cuFFT plan, or of a list of them
     Fft(fft::Args),
     /// List the cards that can be planned for
     Cards(cards::Args),
+    /// List the clusters that job scripts can be written for, or check your own cluster's file
+    Clusters(clusters::Args),
     /// List the codes that can be planned
     Codes(codes::Args),
     /// Print a plan for one of them, to start from
@@ -137,8 +143,10 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Fit(args) => fit::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Sweep(args) => sweep::run(&args),
+        Command::Guard(args) => return guard::run(&args),
         Command::Fft(args) => fft::run(&args),
         Command::Cards(args) => cards::run(&args),
+        Command::Clusters(args) => clusters::run(&args),
         Command::Codes(args) => codes::list(&args),
         Command::New(args) => codes::new(&args),
         Command::Learn(args) => learn::run(&args),

@@ -11,7 +11,7 @@ use gridroom_model::{
 };
 
 use super::{
-    local_page,
+    clusters, local_page,
     read::{read_profile, read_start},
 };
 use crate::{folders, uplink};
@@ -47,6 +47,9 @@ pub struct PlanArgs {
     workload: Option<String>,
     #[command(flatten)]
     target: TargetArgs,
+    /// The machine, as `gridroom clusters` lists it, or the file of your own. It sets the card and the nodes
+    #[arg(long, value_name = "NAME|FILE")]
+    cluster: Option<String>,
     /// The grid, like 1024x1024x512 or 1024^3 [default: the file's]
     #[arg(long, value_name = "LENGTHS")]
     grid: Option<String>,
@@ -135,6 +138,7 @@ impl PlanArgs {
             loaded.page = self.public_url.clone().or_else(|| local_page::find(&folders::state()?));
         }
         let options = [
+            ("cluster", self.cluster.as_deref().map(clusters::setting).transpose()?),
             ("card", target.card),
             ("profile", target.profile.map(String::from)),
             ("cuda", target.cuda.map(String::from)),

@@ -10,6 +10,7 @@ use gridroom_model::{
 };
 
 use super::{
+    clusters,
     options::PlanArgs,
     output::{Columns, link_line, print, print_each, printable},
 };
@@ -49,7 +50,7 @@ pub fn run(args: &Args) -> Result<()> {
         None if args.vary.is_empty() => Err(InputError::new("say what to vary, like --vary grid=512^3,1024^3"))?,
         _ => Request { vary: args.vary.clone(), fit: args.fit },
     };
-    let sweep = Sweep::new(loaded, fixed, request.axes()?, request.fit)?;
+    let sweep = Sweep::new(loaded, fixed, request.axes()?, request.fit)?.reading_clusters(clusters::own)?;
     let (mut first_error, mut has_answer) = (None, false);
     let rows = (0..sweep.count()).step_by(BATCH).flat_map(|first| batch(&sweep, first));
     let rows = rows.inspect(|row| match &row.outcome {

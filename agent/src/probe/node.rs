@@ -1,6 +1,6 @@
 //! This node's real card, as the commands and the uplink use it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use gridroom_model::{
@@ -30,6 +30,13 @@ pub struct NodeArgs {
     /// Use the libraries that this program links, or that this folder holds; may be repeated
     #[arg(long, value_name = "PROGRAM|FOLDER")]
     libs_from: Vec<PathBuf>,
+}
+
+impl NodeArgs {
+    /// One device, with the libraries that `program` links.
+    pub fn of_program(device: usize, program: &Path) -> Self {
+        Self { device, libs_from: vec![program.into()] }
+    }
 }
 
 /// For a command that fills the card.

@@ -2,6 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod guard;
 #[path = "../../../model/tests/formats/shape.rs"]
 mod shape;
 

@@ -2,7 +2,7 @@
 
 use serde_json::Deserializer;
 
-use crate::{limits, plan::Keys};
+use crate::{clusters::Cluster, limits, plan::Keys};
 
 /// What only one code's input has at the start of a line, in lower case, with the code and the workload that plans it.
 const CODES: [(&str, &str, Option<&str>); 7] = [
@@ -58,6 +58,9 @@ pub(super) fn name(text: &str) -> Option<String> {
     }
     if is_own {
         return None;
+    }
+    if Cluster::is_meant(&text) {
+        return Some("this is a cluster; give it with `--cluster FILE`, beside a plan".into());
     }
     let is_logged = |line: &str| !line.starts_with(['#', '!']) && LOG_WORDS.iter().any(|words| line.contains(words));
     if lines().any(is_logged) {

@@ -1,5 +1,7 @@
 //! Writes changed keys into a plan file.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 use toml::{
     Spanned,
@@ -45,6 +47,13 @@ impl File<'_> {
             let entries = written.and_then(|(_, value)| self.entries(value.get_ref()));
             match (written, entries, new) {
                 (_, Some(entries), _) => tables.push((key, entries)),
+                // Another cluster has nothing in common with this one.
+                (Some((_, old)), ..) if self.is_section(old) && key == "cluster" => {
+                    let mut lines = BTreeSet::new();
+                    self.lines_of(old, &mut lines);
+                    lines.into_iter().for_each(|(start, end)| self.edits.replace(start..end, ""));
+                    new.iter().for_each(|new| self.edits.insert_lines(end, &format!("{key} = {}", inline(new))));
+                }
                 (Some((_, old)), ..) if self.is_section(old) => {
                     let [held, wanted] = [held, wanted]
                         .map(|keys| keys.get(key).and_then(Value::as_object).cloned().unwrap_or_default());
@@ -94,6 +103,19 @@ impl File<'_> {
         let next = self.edits.next_line(end);
         let span = if self.text[end..next].trim().is_empty() { self.edits.line_start(start)..next } else { start..end };
         self.edits.replace(span, "");
+    }
+
+    /// Adds where the lines of a value start and end, with those of all that is in it.
+    fn lines_of(&self, value: &Spanned<DeValue>, lines: &mut BTreeSet<(usize, usize)>) {
+        let inner: Vec<_> = match value.get_ref() {
+            DeValue::Table(table) if self.is_section(value) => table.values().collect(),
+            DeValue::Array(entries) if self.entries(value.get_ref()).is_some() => entries.iter().collect(),
+            _ => Vec::new(),
+        };
+        if inner.is_empty() || self.text[value.span().start..].starts_with('[') && value.get_ref().is_table() {
+            lines.insert((self.edits.line_start(value.span().start), self.edits.next_line(value.span().end)));
+        }
+        inner.into_iter().for_each(|value| self.lines_of(value, lines));
     }
 
     /// Whether it is a table that is written under a `[header]`, or with dotted keys.

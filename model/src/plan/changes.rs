@@ -47,18 +47,15 @@ impl Plan {
             changed.push(key.to_owned());
         }
         let was_changed = |key: &str| changed.iter().any(|changed| changed == key);
-        let preset = keys.get("cluster").and_then(Value::as_str).and_then(Cluster::preset);
-        let implied = preset.iter().flat_map(|_| ["card", "profile", "capacity", "gpus_per_node", "node_links"]);
+        let is_known = |cluster: &Value| cluster.as_str().is_none_or(|name| Cluster::named(name).is_some());
+        let is_moved = was_changed("cluster") && keys.get("cluster").is_some_and(is_known);
+        let implied = ["card", "profile", "capacity", "gpus_per_node", "node_links"].into_iter().filter(|_| is_moved);
         for (key, outdated) in OUTDATES.into_iter().chain(implied.map(|implied| ("cluster", implied))) {
             if was_changed(key) && !was_changed(outdated) {
                 keys.remove(outdated);
             }
         }
-        if preset.is_some()
-            && was_changed("cluster")
-            && !was_changed("host_memory")
-            && !self.workload.rules().has_host_memory_per_rank()
-        {
+        if is_moved && !was_changed("host_memory") && !self.workload.rules().has_host_memory_per_rank() {
             keys.remove("host_memory");
         }
         // A capacity was given for the card that the plan named then.

@@ -39,6 +39,8 @@ pub enum Kind {
     Flag,
     /// Free text.
     Text,
+    /// Free text, or a table that is typed like a [`Kind::Table`].
+    NameOrTable,
     /// Any names, typed with commas between them.
     Words,
     /// One of these words.
@@ -117,7 +119,8 @@ impl Kind {
                 "false" | "f" | "no" | "off" | "0" => Ok(false.into()),
                 _ => Err(not("true or false")),
             },
-            Self::Text => Ok(text.into()),
+            Self::NameOrTable if text.starts_with('{') => Self::Table.read(text),
+            Self::Text | Self::NameOrTable => Ok(text.into()),
             Self::Words => {
                 let names = text.split(',').map(|name| name.trim_matches([' ', '[', ']', '"', '\'']));
                 Ok(names.filter(|name| !name.is_empty()).collect())
@@ -144,8 +147,8 @@ impl Kind {
                     "this is a list; start each entry with its name in two pairs of brackets, like `[[array]]`",
                 ));
             }
-            (Self::Text, Value::Number(number)) => *value = number.to_string().into(),
-            (Self::Text, _) | (Self::Flag, Value::Bool(_)) | (Self::Number, Value::Number(_)) => {}
+            (Self::Text | Self::NameOrTable, Value::Number(number)) => *value = number.to_string().into(),
+            (Self::Text | Self::NameOrTable, _) | (Self::Flag, Value::Bool(_)) | (Self::Number, Value::Number(_)) => {}
             (Self::Table, Value::Object(table)) => drop(limits::ENTRIES.check(table.len() as u64)?),
             (Self::Table, _) => {
                 return Err(InputError::new("this is a table; start it with its name in brackets, like `[let]`"));

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Bytes, InputError, Precision, Risk,
-    clusters::NodeLinks,
+    clusters::{ClusterChoice, NodeLinks},
     limits,
     profile::ProfileId,
     risk,
@@ -21,7 +21,7 @@ use form::{Field, Kind};
 pub use heap::{HeapSetting, symmetric_size};
 pub(crate) use keys::fields_of;
 pub use keys::{Keys, from_keys};
-pub(crate) use text::inline;
+pub(crate) use text::{inline, table};
 
 /// The version of the plan format that this release writes.
 pub const VERSION: u64 = 1;
@@ -73,8 +73,8 @@ pub struct Target {
     pub capacity: Option<Capacity>,
     /// The share of the capacity to keep free, in percent.
     pub margin: Option<f64>,
-    /// A preset's id, or the name of the user's own cluster.
-    pub cluster: Option<String>,
+    /// The machine.
+    pub cluster: Option<ClusterChoice>,
     /// Cards in each node.
     pub gpus_per_node: Option<u32>,
     /// How they are joined.
@@ -172,8 +172,8 @@ impl Target {
         Field::new(
             "cluster",
             "Cluster",
-            Kind::Text,
-            "A known machine, which implies its card and node size, or your own machine's name.",
+            Kind::NameOrTable,
+            "A known machine, which implies its card, its nodes and its job script; or your own machine's name or file.",
         ),
         Field::new("gpus_per_node", "GPUs per node", Kind::Integer, "For node counts, job scripts and NCCL's buffers."),
         Field::new(
@@ -221,8 +221,9 @@ impl Plan {
         ] {
             limit.check_positive(count.unwrap_or(1).into()).map_err(|error| error.at_key(key))?;
         }
-        for (key, text) in [("title", &run.title), ("card", &target.card), ("cluster", &target.cluster)] {
-            limits::check_text(text.as_deref()).map_err(|error| error.at_key(key))?;
+        let cluster = target.cluster.as_ref().map(ClusterChoice::name);
+        for (key, text) in [("title", run.title.as_deref()), ("card", target.card.as_deref()), ("cluster", cluster)] {
+            limits::check_text(text).map_err(|error| error.at_key(key))?;
         }
         let accept = run.accept.as_deref().unwrap_or_default();
         limits::ENTRIES.check(accept.len() as u64).map_err(|error| error.at_key("accept"))?;
@@ -234,7 +235,8 @@ impl Plan {
     }
 
     /// This plan with the workload's own layout made to agree with the ranks launched.
-    pub(crate) fn with_agreeing_layout(&self) -> Self {
+    #[must_use]
+    pub fn with_agreeing_layout(&self) -> Self {
         let mut plan = self.clone();
         if plan.workload.rules().ranks().is_some_and(|ranks| ranks != plan.run.gpus) {
             plan.workload.rules_mut().set_ranks(plan.run.gpus);
@@ -256,6 +258,10 @@ impl Capacity {
     /// Its size.
     pub fn size(&self) -> Bytes {
         self.size
+    }
+
+    pub(crate) fn is_in_gb(&self) -> bool {
+        self.written.trim_end().to_ascii_lowercase().ends_with("gb")
     }
 }
 

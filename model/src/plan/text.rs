@@ -15,16 +15,7 @@ impl Plan {
     /// Names the line and the key at fault. An unknown key is an error.
     pub fn from_toml(text: &str) -> Result<Self, InputError> {
         limits::INPUT_BYTES.check(text.len() as u64)?;
-        let keys: Keys = toml::from_str(text).map_err(|error| {
-            let line = error.span().map(|span| line_of(text, span.start));
-            let error = InputError { line, ..InputError::new(error.message()) };
-            match error.line.and_then(|line| text.lines().nth(line as usize - 1)).map(str::trim) {
-                Some(line) if line.starts_with("grid") => error.adding("write it like grid = [512, 512, 256]"),
-                Some(line) if !line.is_empty() => error.adding(format!("the line is {}", quote(line))),
-                _ => error,
-            }
-        })?;
-        Self::from_keys(keys).map_err(|error| error.located_in(text))
+        Self::from_keys(table(text)?).map_err(|error| error.located_in(text))
     }
 
     /// Writes a plan file, with keys in the form's order.
@@ -65,6 +56,19 @@ impl InputError {
         let column = text[..place].chars().rev().take_while(|character| *character != '\n').count() as u32 + 1;
         Self { line: Some(line_of(text, place)), column: self.offset.map(|_| column), ..self }
     }
+}
+
+/// The keys of a TOML file.
+pub(crate) fn table(text: &str) -> Result<Keys, InputError> {
+    toml::from_str(text).map_err(|error| {
+        let line = error.span().map(|span| line_of(text, span.start));
+        let error = InputError { line, ..InputError::new(error.message()) };
+        match error.line.and_then(|line| text.lines().nth(line as usize - 1)).map(str::trim) {
+            Some(line) if line.starts_with("grid") => error.adding("write it like grid = [512, 512, 256]"),
+            Some(line) if !line.is_empty() => error.adding(format!("the line is {}", quote(line))),
+            _ => error,
+        }
+    })
 }
 
 fn line_of(text: &str, offset: usize) -> u32 {

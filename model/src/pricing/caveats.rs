@@ -4,11 +4,11 @@ use super::{library_costs::LibraryCosts, sources::Sources};
 use crate::{
     Assumption, Estimate, Overrides, Risk,
     cards::{self, Market},
-    clusters::PRESETS,
+    clusters::Cluster,
     demand::{Allocator, Event, Handle, Job, Size},
     fft::{FftPlan, Kernels},
     figures::{CufftmpState, WorkArea},
-    plan::{Capacity, Run},
+    plan::Run,
     spelling,
     version::{ComputeCapability, CufftVersion, OLDEST_COVERED, Releases},
 };
@@ -56,19 +56,18 @@ impl Sources<'_> {
             );
             add("ranks_per_gpu_above_gpus", "gpus", message);
         }
-        if let Some(given) = target.capacity.as_ref().map(Capacity::size).filter(|given| !card.may_have(*given)) {
+        if let Some(given) = target.given_capacity(&card.id).filter(|given| !card.may_have(*given)) {
             let most = card.capacity.high();
             let message = format!("The capacity given, {given}, is more than the {} has: {most}.", card.name);
             add("capacity_above_card", "capacity", message);
         }
-        if let Some(cluster) = target.preset().filter(|cluster| cluster.card != card.id) {
+        if let Some(cluster) = target.known_cluster().filter(|cluster| !cluster.has_card(&card.id)) {
             let message =
                 format!("{} has `{}` cards, but this plan is for the {}.", cluster.name, cluster.card, card.name);
             add("card_not_in_cluster", "card", message);
         }
-        let own_cluster = target.cluster.as_deref().filter(|_| target.preset().is_none());
-        if let Some(meant) = own_cluster.and_then(|name| spelling::meant(name, PRESETS.iter().map(|preset| preset.id)))
-        {
+        let own_cluster = target.cluster_name().filter(|_| target.known_cluster().is_none());
+        if let Some(meant) = own_cluster.and_then(|name| spelling::meant(name, Cluster::ids())) {
             let message = format!(
                 "The cluster is taken to be your own, so nothing is known of its nodes. Did you mean `{meant}`?"
             );

@@ -66,8 +66,11 @@ impl Node {
 impl Sources<'_> {
     /// How the plan, or else its cluster, says that a node's cards are joined.
     pub(super) fn node_links(&self) -> Option<NodeLinks> {
-        let presets = self.target.preset().filter(|preset| preset.card == self.card.id).and_then(|preset| preset.links);
-        self.target.node_links.or(presets).or((self.card.nvlink == Nvlink::None).then_some(NodeLinks::Pcie))
+        let cluster = self.target.known_cluster().filter(|cluster| cluster.has_card(&self.card.id));
+        self.target
+            .node_links
+            .or(cluster.and_then(|cluster| cluster.node_links))
+            .or((self.card.nvlink == Nvlink::None).then_some(NodeLinks::Pcie))
     }
 
     /// A code's own communicator over `ranks`.

@@ -3,6 +3,7 @@
 use super::sources::Sources;
 use crate::{
     Bytes, Demand, Span, Verdict,
+    clusters::Cluster,
     demand::{Allocator, Event, ItemId, Size},
     estimate::{Host, HostLine},
     plan::Run,
@@ -33,14 +34,12 @@ pub(super) fn price(ranks: &[Demand], run: &Run, sources: &Sources, is_per_rank:
 
     let is_shared = sources.card.shares_host_memory();
     let used = u64::from(cards.min(on_node[1]));
-    let (capacity, own) = match (given, sources.target.preset()) {
+    let (capacity, own) = match (given, sources.target.known_cluster().and_then(Cluster::host_memory)) {
         (Some(given), _) => (Some(Span::from(given)), Some(given)),
         // The cards' own verdict counts it.
         _ if is_shared => (None, None),
         // A job on part of a node may be given only that part of its memory.
-        (None, Some(cluster)) => {
-            (Some(cluster.host_memory()), Some(cluster.host_memory().low().scale(used, on_node[1].into())))
-        }
+        (None, Some(node)) => (Some(node), Some(node.low().scale(used, on_node[1].into()))),
         (None, None) => (None, None),
     };
     let budget = own.map(|own| sources.target.less_margin(own));

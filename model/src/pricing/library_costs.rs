@@ -107,7 +107,7 @@ impl<'a> LibraryCosts<'a> {
     /// The plan's own figure, or else its card's.
     pub fn capacity(&mut self) -> Span {
         let cards = self.figure(FixedCost::Capacity).known_size.span;
-        self.sources.target.capacity.as_ref().map_or(cards, |capacity| capacity.size().into())
+        self.sources.target.given_capacity(&self.sources.card.id).map_or(cards, Span::from)
     }
 
     pub fn figure(&mut self, figure: FixedCost) -> Cost {

@@ -10,7 +10,7 @@ use crate::{
     estimate::{Basis, Doubt},
     figures::FixedCost,
     link::Carried,
-    plan::{Capacity, Target},
+    plan::Target,
     profile::{Library, ProfileId},
     version::{CufftVersion, OLDEST_COVERED, Releases},
 };
@@ -163,10 +163,10 @@ impl Table<'_> {
 /// If what should say which card it is does not. The default card could give a false "fits".
 fn card_id<'a>(target: &'a Target, pinned: Option<&'a Entry>) -> Result<&'a str, InputError> {
     let named = target.card.as_deref().or(pinned.map(|entry| entry.card.id.as_str()));
-    match (named.or(target.preset().map(|preset| preset.card)), &target.cluster, &target.profile) {
+    match (named.or(target.known_cluster().map(|cluster| &*cluster.card)), &target.cluster, &target.profile) {
         (Some(id), ..) => Ok(id),
         _ if target.capacity.is_some() => Ok(cards::UNNAMED),
-        (None, Some(cluster), _) => Err(Cluster::unknown(cluster)),
+        (None, Some(cluster), _) => Err(Cluster::unknown(cluster.name())),
         (None, None, Some(profile)) => Err(InputError::new(format!(
             "profile {} is not available here, and nothing else says which card this plan is for; \
              give the profile's file, or set `card` or `capacity`",
@@ -180,7 +180,7 @@ fn card_id<'a>(target: &'a Target, pinned: Option<&'a Entry>) -> Result<&'a str,
 /// A card that is not in the catalogue, if something says how large it is.
 fn unlisted(id: &str, target: &Target, overrides: Option<&Overrides>) -> Option<Card> {
     let read = overrides.and_then(|overrides| overrides.libraries().first()?.figures.get(&FixedCost::Capacity));
-    let capacity = read.map(|read| read.span).or(target.capacity.as_ref().map(Capacity::size).map(Span::from))?;
+    let capacity = read.map(|read| read.span).or(target.given_capacity(id).map(Span::from))?;
     let name = match overrides.and_then(Overrides::carried) {
         _ if id == cards::UNNAMED => "unnamed card",
         Some(carried) => &carried.basis.card_name,

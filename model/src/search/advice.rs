@@ -13,7 +13,7 @@ use crate::{Bytes, Grid, Plan, Precision, Risk, fft::is_bluestein, plan::form::F
 /// A smaller saving is not worth a line.
 const WORTH_SAYING: Bytes = Bytes::mib(1);
 /// How far an axis of a nearby grid may be from the user's, in percent.
-const NEARBY: u64 = 7;
+pub(super) const NEARBY: u64 = 7;
 /// The block that GPU codes most often pad an axis to.
 const WARP: u64 = 32;
 
@@ -31,8 +31,24 @@ pub struct Advice {
 
 impl Search {
     /// The changes that save memory, the largest saving first, and then those that remove a risk. For a
-    /// plan that is unsupported, the changes that make it run, the best verdict first.
+    /// plan that is unsupported, the changes that make it run, the best verdict first. Another grid is
+    /// proposed only if some count has room for it.
     pub fn advice(&self, fewest: &Fewest) -> Vec<Advice> {
+        let now = self.settled(self.current.clone());
+        let changes = self.changes().into_iter().filter_map(|change| self.apply(change));
+        let all = changes.chain(self.nearby_grid(&now, fewest)).chain(self.other_gpus(&now, fewest));
+        let all =
+            all.filter_map(|advice| advice.if_it_helps(&now)).filter_map(|advice| self.if_it_can_run(advice, fewest));
+        let remedies = self.current.remedies().into_iter().filter_map(|change| self.apply(change));
+        let remedies =
+            remedies.map(|advice| Advice { saving: advice.saving.filter(|saving| *saving >= WORTH_SAYING), ..advice });
+        let mut advice: Vec<_> = all.chain(remedies).chain(fewest.ways_out.iter().cloned()).collect();
+        advice.sort_by_cached_key(|advice| (Reverse(advice.saving), advice.after.estimate.verdict));
+        advice
+    }
+
+    /// The changes to try, other than the grid and the GPU count.
+    pub(super) fn changes(&self) -> Vec<Change> {
         let plan = &self.current.plan;
         let mut changes = plan.workload.rules().changes(&plan.run);
         if plan.run.precision == Precision::Double {
@@ -44,15 +60,36 @@ impl Search {
             changes.push(Change::new("Keep NVSHMEM from loading NCCL", cost, "nccl", "false"));
         }
         changes.extend(self.current.pool_changes());
-        let now = self.settled(self.current.clone());
-        let changes = changes.into_iter().filter_map(|change| self.apply(change));
-        let all = changes.chain(self.nearby_grid(&now)).chain(self.other_gpus(&now, fewest));
-        let remedies = self.current.remedies().into_iter().filter_map(|change| self.apply(change));
-        let remedies =
-            remedies.map(|advice| Advice { saving: advice.saving.filter(|saving| *saving >= WORTH_SAYING), ..advice });
-        let mut advice: Vec<_> = all.filter_map(|advice| advice.if_it_helps(&now)).chain(remedies).collect();
-        advice.sort_by_cached_key(|advice| (Reverse(advice.saving), advice.after.estimate.verdict));
-        advice
+        changes
+    }
+
+    /// Nothing, if it leads to a grid for which no count has room. Otherwise its cost names one that has.
+    fn if_it_can_run(&self, mut advice: Advice, fewest: &Fewest) -> Option<Advice> {
+        if advice.after.grid() != self.current.grid() && !advice.after.has_room() {
+            let run = self.with_room(&advice.after, fewest).or_else(|| {
+                let found = self.around(advice.after.plan.clone())?.count_gpus();
+                found
+                    .certain
+                    .or(found.risky.filter(|risky| fewest.best().is_none_or(|best| !risky.is_riskier_than(best))))
+            })?;
+            let outcome = if run.fits() { "fits" } else { "has room" };
+            advice.change.cost += &format!(" It then {outcome} on {}.", allocation(&run.plan));
+        }
+        Some(advice)
+    }
+
+    /// `changed` on the count that the plan needs, or a little more, if it has room there and no further risk.
+    fn with_room(&self, changed: &Proposal, fewest: &Fewest) -> Option<Proposal> {
+        let best = fewest.best()?;
+        let around = self.around(changed.plan.clone())?;
+        around.accepted_from(best.gpus()).find(|run| run.has_room() && !run.is_riskier_than(best))
+    }
+
+    /// The first few counts that the code accepts, from `gpus` up to twice as many.
+    fn accepted_from(&self, gpus: u32) -> impl Iterator<Item = Proposal> {
+        let plans = (gpus..=(2 * gpus).min(gpus + 256).min(MOST_GPUS)).map(|gpus| self.launched_on(gpus));
+        let accepted = plans.filter(|plan| floor(plan).is_ok()).take(4);
+        accepted.filter_map(|plan| self.candidate(plan)).filter(Proposal::is_supported)
     }
 
     /// The workload's choices side by side, in its own order, larger and unsupported ones included.
@@ -76,21 +113,20 @@ impl Search {
     }
 
     /// Advice for a plan that a search made, with the keys in which it differs.
-    fn describe(&self, title: String, cost: String, after: Proposal) -> Advice {
+    pub(super) fn describe(&self, title: String, cost: String, after: Proposal) -> Advice {
         self.compare(Change { title, cost, set: differences(&self.current.plan, &after.plan) }, after)
     }
 
     /// The count that makes room or removes a risk; else the first that the code accepts from twice as many,
     /// or for a refused plan from as many.
     fn other_gpus(&self, now: &Proposal, fewest: &Fewest) -> Option<Advice> {
-        let after = match fewest.certain.as_ref().or(fewest.risky.as_ref()) {
+        let after = match fewest.best() {
             Some(best) if best.gpus() > now.gpus() || best.fits() && now.is_risky() => best.clone(),
             best => {
                 let from = if now.is_supported() { 2 * now.gpus() } else { now.gpus() };
-                let plans = (from..=(2 * from).min(from + 256).min(MOST_GPUS)).map(|gpus| self.launched_on(gpus));
-                let accepted = plans.filter(|plan| floor(plan).is_ok()).take(4);
-                let mut accepted = accepted.filter_map(|plan| self.candidate(plan)).filter(Proposal::is_supported);
-                let next = accepted.find(|next| best.is_none_or(|best| next.has_room() && !next.is_riskier_than(best)));
+                let next = self
+                    .accepted_from(from)
+                    .find(|next| best.is_none_or(|best| next.has_room() && !next.is_riskier_than(best)));
                 next.map(|next| self.finished(next)).or_else(|| best.filter(|_| !now.is_supported()).cloned())?
             }
         };
@@ -105,7 +141,7 @@ impl Search {
 
     /// A grid within a few percent that saves more than its size explains: less padding, or less work area.
     /// For a refused plan, the nearest that is accepted; and likewise where the layout brings a risk.
-    fn nearby_grid(&self, now: &Proposal) -> Option<Advice> {
+    fn nearby_grid(&self, now: &Proposal, fewest: &Fewest) -> Option<Advice> {
         let scaling = Scaling::new(self.launched_on(self.current.gpus()), Locks::default())?;
         let longest = scaling.cells.iter().copied().max()?;
         let ladder = Ladder::new(Use::Transforms, scaling.plan.run.gpus, 2 * longest);
@@ -137,6 +173,9 @@ impl Search {
                 proposal.estimate.total.expected().scale(points, proposal.grid().points().min(points)).get()
             }
         };
+        let can_run = |proposal: &Proposal| {
+            proposal.has_room() || fewest.best().is_none() || self.with_room(proposal, fewest).is_some()
+        };
         let clearly_below = |weight: u64| weight - weight / 100;
         let mut tried = vec![scaling.cells.clone()];
         let mut best = (scaling.cells.clone(), None);
@@ -153,20 +192,23 @@ impl Search {
                 }
                 tried.push(cells.clone());
                 let proposal = scaling.with(&cells).and_then(|plan| self.candidate(plan));
-                if let Some(proposal) = proposal.filter(|proposal| weight(proposal) < to_beat) {
+                if let Some(proposal) = proposal.filter(|proposal| weight(proposal) < to_beat && can_run(proposal)) {
                     to_beat = clearly_below(weight(&proposal));
                     best = (cells, Some(proposal));
                 }
             }
         }
         let after = self.finished(best.1?);
-        let new_points = after.grid().points();
-        let tenths = (u128::from(new_points.abs_diff(points)) * 1000).div_ceil(points.into());
-        let direction = if new_points < points { "fewer" } else { "more" };
-        let cost =
-            format!("{}.{}% {direction} points; data made for the old grid must be remade.", tenths / 10, tenths % 10);
-        Some(self.describe(format!("Use the nearby grid {}", after.grid()), cost, after))
+        Some(self.describe(format!("Use the nearby grid {}", after.grid()), grid_cost(now, &after), after))
     }
+}
+
+/// What it costs to take the grid of `after`.
+pub(super) fn grid_cost(now: &Proposal, after: &Proposal) -> String {
+    let (points, new_points) = (now.grid().points(), after.grid().points());
+    let tenths = (u128::from(new_points.abs_diff(points)) * 1000).div_ceil(points.into());
+    let direction = if new_points < points { "fewer" } else { "more" };
+    format!("{}.{}% {direction} points; data made for the old grid must be remade.", tenths / 10, tenths % 10)
 }
 
 impl Advice {

@@ -1,8 +1,8 @@
 //! Every search's answer for one plan.
 
-use super::{Advice, Fewest, Locks, Proposal, Search};
+use super::{Advice, Fewest, Locks, Proposal, Search, allocation};
 use crate::{
-    InputError, Loaded, Plan,
+    InputError, Loaded, Plan, risk,
     submit::{self, Step},
 };
 
@@ -44,6 +44,32 @@ impl Answers {
             current,
             fewest,
             largest,
+        }
+    }
+
+    /// The answer to "how many GPUs?" in one sentence, which starts with the count.
+    pub fn headline(&self) -> String {
+        let Proposal { plan, estimate } = &self.current;
+        let place = match plan.target.cluster_name() {
+            Some(cluster) => format!("{cluster} ({})", estimate.basis.card_name),
+            None => format!("the {}", estimate.basis.card_name),
+        };
+        let run = format!("{}, {}, on {place}", plan.workload.label(), self.current.grid());
+        let Some(best) = self.fewest.best() else {
+            return match &self.fewest.likely {
+                Some(likely) => {
+                    format!("{}: likely enough for {run}, but no count is sure to be.", allocation(&likely.plan))
+                }
+                None => format!("No GPU count was found that fits {run}."),
+            };
+        };
+        let conditions = best.estimate.conditions().iter().fold(String::new(), |all, one| format!("{all}, {one}"));
+        let count = allocation(&best.plan);
+        match &risk::ids(&best.estimate.risks)[..] {
+            [] => format!("{count}: the fewest that fit {run}{conditions}."),
+            ids => {
+                format!("{count}, but with a risk ({}): the fewest with room for {run}{conditions}.", ids.join(", "))
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Proposal, Search, pace::Pace};
+use super::{Advice, Proposal, Search, pace::Pace};
 use crate::{Estimate, Risk, Verdict, cards::Architecture, demand::Refusal, estimate::Doubt};
 
 /// The largest count that is searched.
@@ -30,6 +30,8 @@ pub struct Fewest {
     /// Those of them that cannot run, by rule. Under the rule `skipped` are any that a very long search
     /// left out, and which may fit.
     pub refused: Vec<Refused>,
+    /// Where no count fits, other runs that do: with lighter settings, on a larger card, or on another grid.
+    pub ways_out: Vec<Advice>,
 }
 
 /// The GPU counts that fail one rule.
@@ -46,6 +48,12 @@ pub struct Refused {
 impl Search {
     /// The fewest GPUs on which the plan fits, up to [`MOST_GPUS`].
     pub fn fewest_gpus(&self) -> Fewest {
+        let found = self.count_gpus();
+        if found.certain.is_some() { found } else { Fewest { ways_out: self.ways_out(&found), ..found } }
+    }
+
+    /// The same, without ways out.
+    pub(super) fn count_gpus(&self) -> Fewest {
         let Proposal { plan, estimate } = &self.current;
         let rules = plan.workload.rules();
         let mut found = Fewest {
@@ -55,6 +63,7 @@ impl Search {
             settle: None,
             tried: 1..=MOST_GPUS,
             refused: Vec::new(),
+            ways_out: Vec::new(),
         };
         let is_amd = self.catalog.card(&estimate.basis.card).is_ok_and(|card| card.architecture == Architecture::Amd);
         if is_amd && !rules.runs_on_amd() {
@@ -115,24 +124,36 @@ impl Proposal {
 }
 
 impl Fewest {
-    /// Why no count fits, where none does.
+    /// Why no count fits and what would, where none does.
     pub fn obstacle(&self) -> Option<String> {
-        if self.certain.is_some() {
-            return None;
-        }
-        if let Some(risky) = &self.risky {
-            return Some(risky.obstacle());
-        }
+        let ways = Vec::from_iter(self.ways_out.iter().map(|way| &*way.change.title)).join(". Or: ");
+        self.certain.is_none().then(|| match (&self.risky, &*ways) {
+            (Some(risky), "") => risky.obstacle(),
+            (Some(risky), _) => risky.obstacle_with(&format!("Every count with room has it. To avoid it: {ways}. ")),
+            (None, "") => self.cause(),
+            (None, _) => format!("{} What would fit: {ways}.", self.cause()),
+        })
+    }
+
+    /// The least count that fits, or else the least that has room.
+    pub fn best(&self) -> Option<&Proposal> {
+        self.certain.as_ref().or(self.risky.as_ref())
+    }
+
+    /// Whether counts were left out to save time.
+    pub(super) fn is_cut_short(&self) -> bool {
+        self.refused.iter().any(|refused| refused.rule == SKIPPED)
+    }
+
+    fn cause(&self) -> String {
         let refused: usize = self.refused.iter().map(Refused::len).sum();
-        Some(match self.refused.first() {
+        match self.refused.first() {
             _ if self.likely.is_some() => "No count is sure to fit.".into(),
-            _ if self.refused.iter().any(|refused| refused.rule == SKIPPED) => {
-                "None of the counts that were tried fits.".into()
-            }
+            _ if self.is_cut_short() => "None of the counts that were tried fits.".into(),
             Some(first) if refused == self.tried.clone().count() => format!("Every count is refused. {}", first.reason),
             Some(_) => "None of the counts that the code accepts fits.".into(),
             None => format!("No count up to {MOST_GPUS} fits."),
-        })
+        }
     }
 
     fn weigh(&mut self, proposal: Proposal) {

@@ -26,6 +26,7 @@ impl Answers {
             "likely": fewest.likely.as_ref().map(run),
             "settle": fewest.settle.as_ref().map(|doubt| doubt.remedy()),
             "obstacle": fewest.obstacle(),
+            "ways_out": changes(&fewest.ways_out),
             "refused": refused.collect::<Vec<_>>(),
             "largest_grid": largest.as_ref().map(Proposal::grid),
             "largest": largest.as_ref().map(run),
@@ -40,7 +41,7 @@ impl Answers {
 
 fn run(proposal: &Proposal, loaded: &Loaded) -> Value {
     let Proposal { plan, estimate } = proposal;
-    json!({
+    let mut run = json!({
         "gpus": proposal.gpus(),
         "nodes": proposal.nodes(),
         "grid": proposal.grid(),
@@ -54,7 +55,11 @@ fn run(proposal: &Proposal, loaded: &Loaded) -> Value {
         "assumptions": estimate.assumptions,
         "warnings": estimate.warnings,
         "link": loaded.url(plan, estimate),
-    })
+    });
+    if let Some(host) = &estimate.host {
+        run["host"] = json!(host);
+    }
+    run
 }
 
 fn change(Advice { change, saving, after }: &Advice, loaded: &Loaded) -> Value {

@@ -2,37 +2,62 @@
 
 use std::fmt::Write;
 
-use super::{Proposal, allocation};
-use crate::{Bytes, Estimate, Plan, Verdict};
+use super::{Answers, Proposal, allocation};
+use crate::{Bytes, Estimate, Loaded, Plan, Verdict};
 
 /// The verdict, the risks, the lines and the warnings, with the address of the plan's link if it has one.
 pub fn markdown(plan: &Plan, estimate: &Estimate, link: Option<&str>) -> String {
-    summary(plan, estimate) + &link_line(link)
+    format!("### {}\n\n{}{}", title(plan), summary(plan, estimate), link_line(link))
 }
 
-/// The same, with what searches found under their headings.
-pub fn markdown_with_answers(current: &Proposal, answers: &[(&str, &Proposal)], link: Option<&str>) -> String {
-    let mut text = summary(&current.plan, &current.estimate);
-    text += if answers.is_empty() { "" } else { "\n" };
-    for (heading, answer @ Proposal { plan, estimate }) in answers {
-        let (verdict, total) = (verdict_line(estimate), estimate.total.expected());
-        let _ = writeln!(text, "- {heading}: {} on {}. {verdict}: {total} per GPU.", answer.grid(), allocation(plan));
-        risks(&mut text, "  ", estimate);
+impl Answers {
+    /// The fewest GPUs and the largest grid, then the estimate on those GPUs, and last the plan's own.
+    pub fn markdown(&self, loaded: &Loaded) -> String {
+        let Self { current, fewest, largest, risky_grid, .. } = self;
+        let mut text = format!("### {}\n\n**{}**\n\n", title(&current.plan), plain(&self.headline()));
+        let answers = [
+            ("Fewest GPUs", &fewest.certain),
+            ("Fewest GPUs, but for a risk", &fewest.risky),
+            ("Likely enough", &fewest.likely),
+            ("Largest grid", largest),
+            ("Largest grid, but for a risk", risky_grid),
+        ];
+        for (heading, found) in answers {
+            let Some(answer @ Proposal { plan, estimate }) = found else { continue };
+            let (verdict, total) = (verdict_line(estimate), estimate.total.expected());
+            let _ =
+                writeln!(text, "- {heading}: {} on {}. {verdict}: {total} per GPU.", answer.grid(), allocation(plan));
+            risks(&mut text, "  ", estimate);
+        }
+        text.extend(fewest.obstacle().map(|obstacle| format!("- {}\n", plain(&obstacle))));
+        let best = fewest.best().filter(|best| best.plan != current.plan);
+        let best = best.map(|best| (format!("On {}", allocation(&best.plan)), best));
+        for (heading, Proposal { plan, estimate }) in best.into_iter().chain([("As planned".into(), current)]) {
+            let link = link_line(loaded.url(plan, estimate).as_deref());
+            let _ = write!(text, "\n#### {heading}\n\n{}{link}", summary(plan, estimate));
+        }
+        text
     }
-    text + &link_line(link)
+}
+
+fn run(plan: &Plan) -> String {
+    format!("{}, {}", plan.workload.label(), plan.workload.rules().grid())
+}
+
+fn title(plan: &Plan) -> String {
+    plain(&plan.run.title.clone().unwrap_or_else(|| run(plan)))
 }
 
 fn summary(plan: &Plan, estimate: &Estimate) -> String {
     let Estimate { verdict, total, capacity, basis, .. } = estimate;
-    let run = format!("{}, {}", plan.workload.label(), plan.workload.rules().grid());
-    let mut text = format!("### {}\n\n{}", plain(plan.run.title.as_ref().unwrap_or(&run)), verdict_line(estimate));
+    let mut text = verdict_line(estimate);
     let is_priced = *verdict != Verdict::Unsupported;
     if is_priced {
         let _ = write!(text, ": {} of {} per GPU", total.expected(), capacity.low());
     }
     let reason = estimate.reason.as_ref().map(|reason| format!(" {}", plain(reason))).unwrap_or_default();
     let cluster = plan.target.cluster_name().map(|cluster| format!(", at {}", plain(cluster))).unwrap_or_default();
-    let _ = writeln!(text, ".{reason}\n\n- Run: {}, {} precision", plain(&run), plan.run.precision.name());
+    let _ = writeln!(text, ".{reason}\n\n- Run: {}, {} precision", plain(&run(plan)), plan.run.precision.name());
     let _ = writeln!(text, "- Hardware: {}, {}{cluster}", allocation(plan), plain(&basis.card_name));
     let (day, profile) = (plain(&basis.calibrated), basis.profile.short());
     let _ = writeln!(text, "- Calibration: {day}, profile {profile}, cuFFT {}", basis.cufft);

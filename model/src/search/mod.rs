@@ -35,6 +35,7 @@ mod pools;
 mod scaling;
 mod series;
 mod settle;
+mod ways_out;
 
 use crate::{
     Catalog, Estimate, Grid, InputError, Overrides, Plan, Verdict, estimate, estimator::Estimator, phrases::counted,
@@ -42,7 +43,7 @@ use crate::{
 pub use advice::Advice;
 pub use answers::{Answers, locks};
 pub use gpus::{Fewest, MOST_GPUS, Refused};
-pub use markdown::{markdown, markdown_with_answers};
+pub use markdown::markdown;
 pub use scaling::Locks;
 pub use series::Point;
 
@@ -154,8 +155,18 @@ impl Proposal {
 
     /// What to say of an answer that only its risks keep from fitting.
     pub fn obstacle(&self) -> String {
-        let ids = crate::risk::ids(&self.estimate.risks).join("`, `");
-        format!("Only a risk stands in the way: `{ids}`. Settle it, or list it under `accept`.")
+        self.obstacle_with("")
+    }
+
+    /// The same, with sentences on how to `avoid` them.
+    fn obstacle_with(&self, avoid: &str) -> String {
+        let risks = &self.estimate.risks;
+        let ids = crate::risk::ids(risks).join("`, `");
+        let how = match &Vec::from_iter(risks.iter().filter_map(|risk| risk.settles.as_deref()))[..] {
+            [] => "If you can take the risk,".into(),
+            keys => format!("Settle it with `{}`, or", keys.join("`, `")),
+        };
+        format!("Only a risk stands in the way: `{ids}`. {avoid}{how} list it under `accept`.")
     }
 
     fn fits(&self) -> bool {

@@ -3,7 +3,7 @@
 
 use super::{Proposal, Search};
 use crate::{
-    Assumption, Verdict,
+    Assumption, Plan, Verdict,
     plan::symmetric_size,
     workload::{Change, Place},
 };
@@ -23,6 +23,12 @@ impl Search {
 }
 
 impl Proposal {
+    /// The plan with the size that a job script gives NVSHMEM's heap, if it has a risk for want of one.
+    pub fn with_heap_of_script(&self) -> Option<Plan> {
+        let change = self.resized_heap().filter(|_| self.plan.target.nvshmem_heap.is_none())?;
+        self.plan.with(change.set).ok()
+    }
+
     /// The changes that [`Search::settled`] makes.
     pub(super) fn remedies(&self) -> Vec<Change> {
         let rules = self.plan.workload.rules();

@@ -18,7 +18,7 @@ mod table;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{InputError, Loaded, limits, loaded::NODES};
+use crate::{InputError, Loaded, clusters::Cluster, limits, loaded::NODES};
 pub use axis::Axis;
 pub use row::{Figures, Least, Outcome, Row};
 pub use table::Table;
@@ -51,6 +51,8 @@ pub struct Sweep {
     fixed: Vec<(String, String)>,
     axes: Vec<Axis>,
     fit: bool,
+    /// The names of the cluster files among the values, each with the setting that it stands for.
+    cluster_files: Vec<(String, String)>,
 }
 
 impl Sweep {
@@ -75,7 +77,18 @@ impl Sweep {
         }
         let rows = axes.iter().fold(1u64, |rows, axis| rows.saturating_mul(axis.values.len() as u64));
         if fit { limits::SEARCHED_ROWS } else { limits::SWEEP_ROWS }.check(rows)?;
-        Ok(Self { loaded, fixed, axes, fit })
+        Ok(Self { loaded, fixed, axes, fit, cluster_files: Vec::new() })
+    }
+
+    /// Lets a varied `cluster` name files. `read` gives the cluster in one, or nothing for a name that is no file's.
+    ///
+    /// # Errors
+    /// Those of `read`.
+    pub fn reading_clusters<E>(mut self, read: impl Fn(&str) -> Result<Option<Cluster>, E>) -> Result<Self, E> {
+        for name in self.axes.iter().filter(|axis| axis.key == "cluster").flat_map(|axis| &axis.values) {
+            self.cluster_files.extend(read(name)?.map(|cluster| (name.clone(), cluster.as_setting())));
+        }
+        Ok(self)
     }
 
     /// What it varies, the slowest first.
@@ -147,6 +160,10 @@ impl Sweep {
     fn plan(&self, index: usize) -> Result<Loaded, InputError> {
         let fixed = self.fixed.iter().filter(|(key, _)| !self.varies(key.trim()));
         let varied = self.axes.iter().map(|axis| axis.key.as_str()).zip(self.values(index));
+        let varied = varied.map(|(key, value)| {
+            let file = self.cluster_files.iter().find(|(name, _)| key == "cluster" && name == value);
+            (key, file.map_or(value, |(_, setting)| setting))
+        });
         self.loaded.with(fixed.map(|(key, value)| (key.as_str(), value.as_str())).chain(varied))
     }
 }

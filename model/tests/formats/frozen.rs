@@ -91,3 +91,13 @@ fn an_estimate_keeps_its_keys_their_types_and_its_lines_ids() {
         assert!(ids(&old).iter().all(|id| ids(&new).contains(id)), "{old} became {new}");
     }
 }
+
+#[test]
+fn a_cluster_is_read_with_every_key_from_its_file_and_from_a_link() {
+    let [text, link] = ["cluster.toml", "link.txt"].map(|name| crate::files("tests/formats/cluster-1", name).remove(0));
+    let mut written: Value = toml::from_str(&text).unwrap();
+    written.as_object_mut().unwrap().remove("version");
+    let plan = Link::parse(&link).unwrap().open(&Catalog::bundled()).unwrap().plan;
+    assert_eq!(plan.keys()["cluster"], written);
+    assert_eq!(plan.target.known_cluster(), Some(&gridroom_model::clusters::Cluster::from_toml(&text).unwrap()));
+}

@@ -24,7 +24,7 @@ fn settings(plan: &Plan) -> Vec<(String, &'static str)> {
             Kind::Flag => &["true", "false"],
             Kind::Integer | Kind::Formula => &["1", "2", "4", "32"],
             Kind::Integers | Kind::Formulas => &["1,1,2", "1,2,2"],
-            Kind::Number | Kind::Text | Kind::Words | Kind::Table => &[],
+            Kind::Number | Kind::Text | Kind::NameOrTable | Kind::Words | Kind::Table => &[],
         };
         words.iter().map(|word| (key.clone(), *word)).collect()
     }

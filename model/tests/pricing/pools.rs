@@ -202,7 +202,9 @@ fn remedies(plan: &Plan) -> Vec<(String, String)> {
             && ["pool_fraction", "expandable_segments", "shared_work_area"].contains(&&*advice.change.set[0].0)
     });
     advice
-        .map(|advice| (advice.change.title, Script::default().slurm(&advice.after.plan, &advice.after.estimate)))
+        .map(|advice| {
+            (advice.change.title, Script::default().write(&advice.after.plan, &advice.after.estimate).unwrap())
+        })
         .collect()
 }
 

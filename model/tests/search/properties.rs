@@ -217,6 +217,7 @@ fn extreme_plans_are_searched_without_overflow() {
                 assert!(largest.as_ref().is_none_or(|largest| largest.estimate.verdict == Verdict::Fits));
                 let none = Fewest {
                     certain: None,
+                    ways_out: Vec::new(),
                     risky: None,
                     likely: None,
                     settle: None,

@@ -119,3 +119,47 @@ fn every_proposal_for_a_heap_that_cannot_grow_sets_its_size() {
         }
     }
 }
+
+#[test]
+fn where_every_count_with_room_has_a_risk_the_ways_out_fit() {
+    let ways = |grid, cluster| {
+        let search = search(&plan(TAYLOR_GREEN, &[("grid", grid), ("cluster", cluster)]));
+        let (fewest, plan) = (search.fewest_gpus(), &search.current().plan);
+        assert_eq!((&fewest.certain, risks(fewest.risky.as_ref().unwrap())), (&None, vec!["thin_slabs"]));
+        let advice = search.advice(&fewest);
+        for way in &fewest.ways_out {
+            let taken = crate::search(&plan.with(way.change.set.clone()).unwrap());
+            assert_eq!(taken.current().estimate.verdict, Verdict::Fits, "{}", way.change.title);
+            assert!(advice.contains(way) && fewest.obstacle().unwrap().contains(&way.change.title));
+        }
+        Vec::from_iter(fewest.ways_out.into_iter().map(|way| way.change.title)).join("; ")
+    };
+    assert!(ways("4096^3", "perlmutter").contains("Use the grid "));
+    let close = ways("2048^3", "perlmutter");
+    assert!(close.contains("single precision") && close.contains("Move to the "), "{close}");
+    assert!(ways("1021^3", "leonardo").contains("Use the grid 1024x1024x1024, on 4 GPUs"));
+}
+
+#[test]
+fn an_advised_grid_has_a_count_with_room() {
+    let mut advised = 0;
+    for (file, grid) in [
+        (CHANNEL, "1024x513x768"),
+        (CHANNEL, "1000x481x750"),
+        (CHANNEL, "1024x512x768"),
+        (TAYLOR_GREEN, "1021^3"),
+        (TAYLOR_GREEN, "1030x1030x1000"),
+    ] {
+        for gpus in ["1", "3"] {
+            let search = search(&plan(file, &[("grid", grid), ("cluster", "leonardo"), ("gpus", gpus)]));
+            let advice = search.advice(&search.fewest_gpus());
+            for Advice { change, after, .. } in
+                advice.iter().filter(|advice| advice.after.grid() != search.current().grid())
+            {
+                assert!(crate::search(&after.plan).fewest_gpus().certain.is_some(), "{grid}: {}", change.title);
+                advised += 1;
+            }
+        }
+    }
+    assert!(advised >= 5, "{advised}");
+}

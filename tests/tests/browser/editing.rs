@@ -151,6 +151,30 @@ async fn clusters_set_the_card_and_the_users_own_is_remembered() -> Result<()> {
 }
 
 #[tokio::test]
+async fn the_script_is_the_clusters_and_a_dropped_cluster_goes_with_the_link() -> Result<()> {
+    let hub = Hub::start(&[])?;
+    let page = Browser::open(&hub.url, Screen::Desktop).await?;
+    page.choose("cluster", "polaris").await?;
+    page.click("#submit h2").await?;
+    page.type_in("#account", "fluids").await?;
+    page.sees("#script", "#PBS -A fluids").await?;
+    page.type_in("#time", "9d").await?;
+    page.sees("#submit .error", "Polaris has no queue").await?;
+    page.type_in("#time", "45m").await?;
+    page.press("job.pbs").await?;
+    let script = page.downloaded("job.pbs").await?;
+    assert!(script.contains("#PBS -l walltime=00:45:00\n") && script.contains("gridroom guard "), "{script}");
+
+    page.drop_file("rack.toml", "name = 'Rack'\ncard = 'l40s'\ngpus_per_node = 2\ndirectives = ['-C ada']").await?;
+    page.sees(".facts", "L40S").await?;
+    let other = Browser::open(&page.url().await?, Screen::Desktop).await?;
+    other.click("#submit h2").await?;
+    other.sees("#script", "#SBATCH -C ada").await?;
+    assert_eq!(other.value("cluster").await?, "Rack");
+    Ok(())
+}
+
+#[tokio::test]
 async fn what_was_chosen_in_the_form_outlasts_a_file_that_does_not_say_otherwise() -> Result<()> {
     let (hub, plan) = (Hub::start(&[])?, format!("margin = 10\ncuda = '12.8'\n{}", example("custom-spectral.toml")?));
     let page = Browser::open(&hub.url, Screen::Desktop).await?;

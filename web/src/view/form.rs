@@ -1,7 +1,8 @@
 //! The form: the file, the hardware, the workload's own keys, and the rest.
 
 use gridroom_model::{
-    ProfileFile, clusters,
+    ProfileFile,
+    clusters::Cluster,
     plan::{
         Run, Target,
         form::{Field, Kind},
@@ -120,9 +121,11 @@ impl Form {
                 )
             }
             "cluster" => {
-                let own = self.kept.clusters.iter().filter_map(|own| own.cluster.clone());
-                let presets = clusters::PRESETS.iter().map(|preset| (preset.id.to_string(), preset.name.to_string()));
-                ("None".into(), own.map(|name| (name.clone(), name)).chain(presets).collect())
+                let chosen = shown.document().plan().target.cluster.as_ref();
+                control.value = chosen.map(|cluster| cluster.name().into()).unwrap_or_default();
+                let own = self.kept.clusters.iter().filter_map(Target::cluster_name).map(|name| (name, name));
+                let bundled = Cluster::bundled().iter().map(|(id, cluster)| (*id, &*cluster.name));
+                ("None".into(), own.chain(bundled).map(|(id, name)| (id.into(), name.into())).collect())
             }
             _ => return control,
         };
@@ -137,15 +140,15 @@ impl Form {
             let forget = terse_button("Forget", format!("Forget {name}"), send, Action::Keep(forget).into());
             element("li", "", [text("span", "", &name), forget])
         };
-        let clusters = self.kept.clusters.iter().filter_map(|own| own.cluster.clone());
-        let clusters = clusters.map(|name| item(name.clone(), Keeping::ForgetCluster(name)));
+        let clusters = self.kept.clusters.iter().filter_map(Target::cluster_name);
+        let clusters = clusters.map(|name| item(name.into(), Keeping::ForgetCluster(name.into())));
         let profiles = self.kept.profiles.iter().map(|file| {
             let name = format!("{}, {}", file.profile().device.name, calibration(file));
             item(name, Keeping::ForgetProfile(file.id().clone()))
         });
         let remember = Box::new(|name| Action::RememberCluster(name).into());
-        let note = "This browser keeps its card, capacity, node size and CUDA version, and any profile that you drop on \
-                    the page.";
+        let note = "This browser keeps its card, capacity, node size and CUDA version, and any profile or cluster file \
+                    that you drop on the page.";
         let parts = [
             parts::ask("own-cluster", "Your own cluster's name", "text", "Remember", None, send, remember),
             text("p", "aside", note),

@@ -3,7 +3,7 @@
 use gridroom_model::submit;
 use gridroom_state::{
     Action, Answer, Same, Shown,
-    document::{File, settings},
+    document::{File, JobText, settings},
 };
 use yew::prelude::*;
 
@@ -24,22 +24,34 @@ pub fn submit(shown: &Same<Shown>, send: &Sender) -> Html {
             [text("p", "aside", offer), save].into_iter().collect()
         }
     };
-    let program = html! {
-        <div class="field">
-            <label for="program">{"Program"}</label>
-            <input id="program" value={document.program.clone()} autocomplete="off" spellcheck="false"
-                placeholder={answer.plan.workload.rules().launch().program}
-                oninput={send.on_input(Box::new(|name| Action::Program(name).into()))} />
-        </div>
-    };
-    let guard = "Probe the node first, and stop a run that cannot fit";
+    let usual = answer.plan.workload.rules().launch().program;
+    let fields = [
+        ("program", "Program", JobText::Program, &document.program, &*usual),
+        ("account", "Account", JobText::Account, &document.account, ""),
+        ("time", "Time limit", JobText::Time, &document.time, "Like 12h"),
+        ("queue", "Queue", JobText::Queue, &document.queue, "The first that takes the job"),
+    ];
+    let fields = fields.into_iter().map(|(id, label, which, typed, hint)| {
+        html! {
+            <div class="field">
+                <label for={id}>{label}</label>
+                <input id={id} value={typed.clone()} autocomplete="off" spellcheck="false" placeholder={hint.to_owned()}
+                    oninput={send.on_input(Box::new(move |text| Action::Job(which, text).into()))} />
+            </div>
+        }
+    });
+    let guard = "Check again on the node, and stop a run that does not fit";
     let guard = parts::tick(Some("guard".into()), guard, document.guard, send, Action::Guard(!document.guard));
     let tools = [
         button("small", Some(Icon::COPY), "Copy script", send, Export::CopyScript.into()),
-        button("small", Some(Icon::SAVE), "job.slurm", send, Export::SaveScript.into()),
+        button("small", Some(Icon::SAVE), &answer.script_name(), send, Export::SaveScript.into()),
     ];
-    let steps = [text("h3", "", "Input file"), file, text("h3", "", "Slurm script"), program, guard];
-    let script = html! { <pre id="script">{answer.script(&document.program, document.guard)}</pre> };
+    let heading = text("h3", "", &format!("{} script", answer.plan.target.scheduler().label()));
+    let steps = [text("h3", "", "Input file"), file, heading, fields.collect(), guard];
+    let script = match answer.script(document) {
+        Ok(script) => html! { <pre id="script">{script}</pre> },
+        Err(error) => paragraph("error", &format!("There is no script: {error}")),
+    };
     let content = element("div", "submit", [element("div", "steps", steps), script]);
     panel("submit", "What to submit", element("div", "tools", tools), content)
 }

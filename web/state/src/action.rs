@@ -4,14 +4,14 @@ use std::rc::Rc;
 
 use gridroom_model::{
     InputError, Link, ProfileFile, cards,
-    clusters::Cluster,
+    clusters::{Cluster, ClusterChoice},
     plan::{Keys, Target},
     wire::MeasureRequest,
 };
 
 use crate::{
     Document, Entry, State, Step, TextBox, View,
-    document::{Origin, Text, settings},
+    document::{JobText, Origin, Text, settings},
     hub::{Measuring, News},
     recordings,
     searches::{Found, Question},
@@ -29,7 +29,7 @@ pub enum Action {
     RemoveEntry(&'static str, usize),
     /// Takes up the changes that a search proposed in answer to this question.
     Adopt(Question, Rc<Keys>),
-    /// Takes what was dropped or pasted: an input file, a plan, a link, a profile or a recording.
+    /// Takes what was dropped or pasted: an input file, a plan, a link, a profile, a recording or a cluster.
     Open(Text),
     /// Takes recordings that were dropped together.
     Learn(Vec<Text>),
@@ -47,7 +47,7 @@ pub enum Action {
     Pin,
     Unpin,
     Swap,
-    Program(String),
+    Job(JobText, String),
     Guard(bool),
     Lock(usize),
     /// A keystroke in the box that says what a sweep varies.
@@ -82,7 +82,7 @@ impl State {
             Action::Type(key, _) => Some(TextBox::Key(key.clone())),
             Action::EditText(_) => Some(TextBox::File),
             Action::Vary(_) => Some(TextBox::Vary),
-            Action::Program(_) => Some(TextBox::Program),
+            Action::Job(which, _) => Some(TextBox::Job(*which)),
             _ => None,
         };
         let typing = self.typing.as_ref().filter(|(typed_in, _)| Some(typed_in) == text_box.as_ref());
@@ -173,7 +173,7 @@ impl State {
                     self.found.clear();
                 }
             }
-            Action::Program(program) => self.show(document.with(|document| document.program = program)),
+            Action::Job(which, text) => self.show(document.with_job_text(which, text)),
             Action::Guard(guard) => self.show(document.with(|document| document.guard = guard)),
             Action::Lock(axis) => self.show(document.with(|document| document.locks[axis] ^= true)),
             Action::Vary(text) => {
@@ -215,6 +215,8 @@ impl State {
         let (stock, reading) = (self.shown.stock().clone(), text.lossy());
         let outcome = if text.is_profile() {
             self.take_profile(document, &reading, effects)
+        } else if Cluster::is_meant(&reading) {
+            self.take_cluster(document, &reading, effects)
         } else if Link::is_meant(&reading) {
             Document::from_link(&reading, stock.catalog()).map(|document| self.replace(document))
         } else {
@@ -252,14 +254,29 @@ impl State {
         Ok(())
     }
 
+    fn take_cluster(&mut self, document: &Document, text: &str, effects: &mut Vec<Effect>) -> Result<(), InputError> {
+        let cluster = Cluster::from_toml(text)?;
+        let plan = document.plan().with([("cluster", cluster.as_setting())])?;
+        self.notify(format!("Added the cluster {}.", cluster.name));
+        self.keep(Keeping::Cluster(Target { cluster: plan.target.cluster.clone(), ..Target::default() }), effects);
+        self.show(document.with_cluster(plan, self.shown.catalog()));
+        Ok(())
+    }
+
     /// The hardware of the plan, under `name`.
     fn own_cluster(&self, name: &str) -> Result<Target, InputError> {
-        if name.is_empty() || Cluster::preset(name).is_some() {
+        if name.is_empty() || Cluster::named(name).is_some() {
             return Err(InputError::new("your cluster needs a name of its own"));
         }
         let answer = self.shown.answer().ok_or_else(|| InputError::new("mend what is refused first"))?;
         let target = answer.plan.target.clone();
-        let (card, cluster) = (Some(answer.estimate.basis.card.clone()), Some(name.to_owned()));
+        let cluster = Some(match &target.cluster {
+            Some(ClusterChoice::Own(own)) => {
+                ClusterChoice::Own(Cluster { name: name.into(), ..(**own).clone() }.into())
+            }
+            _ => ClusterChoice::Named(name.into()),
+        });
+        let card = Some(answer.estimate.basis.card.clone());
         Ok(Target { card, cluster, gpus_per_node: target.node_size(), profile: None, margin: None, ..target })
     }
 

@@ -10,13 +10,13 @@ use gridroom_model::{
     input::{self, Rewritten},
     phrases::extents,
     search,
-    submit::Script,
+    submit::{Guard, Script},
     sweep::Request,
     wire::{self, MeasureRequest},
     workload::Place,
 };
 
-use crate::{Action, document::File, shelf::Stock};
+use crate::{Action, Document, document::File, shelf::Stock};
 
 /// It exists only for a document in which nothing is refused.
 pub struct Answer {
@@ -99,11 +99,25 @@ impl Answer {
             || is_codes_own && workload.rules().place(key, &self.plan.run) == Place::InputFile
     }
 
-    pub fn script(&self, program: &str, guard: bool) -> String {
-        // A plan file is not what the code reads.
-        let input_file = self.file.as_ref().filter(|file| !file.is_plan()).map(File::name);
-        let program = Some(program.trim()).filter(|program| !program.is_empty());
-        Script { program, input_file, guard }.slurm(&self.plan, &self.estimate)
+    /// The job script, with what `document` says of it.
+    pub fn script(&self, document: &Document) -> Result<String, InputError> {
+        let [program, account, queue, time] = [&document.program, &document.account, &document.queue, &document.time]
+            .map(|typed| Some(typed.trim()).filter(|typed| !typed.is_empty()));
+        let script = Script {
+            program,
+            // A plan file is not what the code reads.
+            input_file: self.file.as_ref().filter(|file| !file.is_plan()).map(File::name),
+            account,
+            queue,
+            time: time.map(str::parse).transpose()?,
+            guard: document.guard.then(Guard::default),
+            remarks: &[],
+        };
+        script.write(&self.plan, &self.estimate)
+    }
+
+    pub fn script_name(&self) -> String {
+        format!("job.{}", self.plan.target.scheduler().label().to_lowercase())
     }
 
     /// The code, the grid and the precision.

@@ -51,8 +51,8 @@ pub struct State {
 enum TextBox {
     Key(String),
     File,
-    Program,
     Vary,
+    Job(document::JobText),
 }
 
 impl State {

@@ -33,15 +33,15 @@ impl Kept {
             Keeping::Profile(file) => put(&mut self.profiles, file.clone()),
             Keeping::ForgetProfile(id) => self.profiles.retain(|file| file.id() != id),
             Keeping::Cluster(own) => {
-                self.clusters.retain(|other| other.cluster != own.cluster);
+                self.clusters.retain(|other| other.cluster_name() != own.cluster_name());
                 self.clusters.push(own.clone());
             }
-            Keeping::ForgetCluster(name) => self.clusters.retain(|own| own.cluster.as_ref() != Some(name)),
+            Keeping::ForgetCluster(name) => self.clusters.retain(|own| own.cluster_name() != Some(name)),
         }
     }
 
     pub(crate) fn cluster(&self, name: &str) -> Option<&Target> {
-        self.clusters.iter().find(|own| own.cluster.as_deref() == Some(name))
+        self.clusters.iter().find(|own| own.cluster_name() == Some(name))
     }
 }
 

@@ -12,7 +12,7 @@ use anyhow::Result;
 use gridroom_model::{
     InputError,
     search::{self, Answers, Locks, Proposal, Search},
-    submit,
+    submit::{self, Step},
 };
 
 use super::{
@@ -31,14 +31,14 @@ pub struct Args {
     /// Take the fewest GPUs, the largest grid or the Nth advice first, and answer for the result. Can be repeated
     #[arg(long, value_name = "gpus|grid|N")]
     apply: Vec<Choice>,
-    #[command(flatten)]
-    files: files::Args,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
-    /// Print the plan's estimate, the fewest GPUs and the largest grid as Markdown instead
+    /// Print the fewest GPUs, the largest grid and the estimates as Markdown, for a proposal
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
+    #[command(flatten)]
+    files: files::Args,
     #[command(flatten)]
     probe: ProbeArgs,
 }
@@ -78,10 +78,16 @@ pub fn run(args: &Args) -> Result<()> {
     for choice in &args.apply {
         search = loaded.search(&choice.take(&search, locks)?.plan)?;
     }
-    let current = loaded.current(&search);
-    if let Some(file) = args.files.save(args.plan.source(), &loaded, &current)? {
-        let steps = submit::steps(&loaded.unchanged, &current.plan);
-        steps.iter().for_each(|step| anstream::eprintln!("{}", printable(&step.to_string())));
+    if let Some(plan) = search.current().with_heap_of_script().filter(|_| args.files.has_script()) {
+        search = loaded.search(&plan)?;
+    }
+    let is_left_to_do = |step: &Step| !(args.files.has_script() && matches!(step, Step::Export { .. }));
+    if let Some(file) = args.files.save(args.plan.source(), &loaded, &search)? {
+        let steps = submit::steps(&loaded.unchanged, &search.current().plan);
+        steps
+            .into_iter()
+            .filter(is_left_to_do)
+            .for_each(|step| anstream::eprintln!("{}", printable(&step.to_string())));
         return print_bytes(&file);
     }
     let mut answers = Answers::new(&search, locks, &loaded);
@@ -89,21 +95,10 @@ pub fn run(args: &Args) -> Result<()> {
         return print_json(&answers.report(&loaded));
     }
     if args.markdown {
-        let Answers { fewest, largest, risky_grid, .. } = &answers;
-        let answers = [
-            ("Fewest GPUs", &fewest.certain),
-            ("Fewest GPUs, but for a risk", &fewest.risky),
-            ("Largest grid", largest),
-            ("Largest grid, but for a risk", risky_grid),
-        ];
-        let answers: Vec<_> = answers.iter().filter_map(|(heading, found)| Some((*heading, found.as_ref()?))).collect();
-        let link = loaded.url(&current.plan, &current.estimate);
-        return print(&search::markdown_with_answers(&current, &answers, link.as_deref()));
+        return print(&answers.markdown(&loaded));
     }
     // A key set only to describe the run is no chore.
-    if args.apply.is_empty() {
-        answers.steps.clear();
-    }
+    answers.steps.retain(|step| !args.apply.is_empty() && is_left_to_do(step));
     print(&text::render(&answers, &loaded)?)
 }
 
@@ -113,7 +108,11 @@ impl Choice {
             Self::Gpus => {
                 let fewest = search.fewest_gpus();
                 let obstacle = fewest.obstacle().unwrap_or_default();
-                fewest.certain.ok_or(format!("--apply gpus: {obstacle}"))
+                let hint = match fewest.risky.is_some() || !fewest.ways_out.is_empty() {
+                    true => " `--apply N` takes any line of the advice, with its risks.",
+                    false => "",
+                };
+                fewest.certain.ok_or(format!("--apply gpus: {obstacle}{hint}"))
             }
             Self::Grid => search.largest_grid(locks).ok_or_else(|| {
                 let obstacle = search.risky_grid(locks, None).map(|risky| risky.obstacle());

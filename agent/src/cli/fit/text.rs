@@ -17,9 +17,8 @@ pub fn render(answers: &Answers, loaded: &Loaded) -> Result<String, fmt::Error> 
         answers;
     let Proposal { plan, estimate } = current;
     let mut text = String::new();
-    let card = printable(&estimate.basis.card_name);
-    writeln!(text, "{}, {}, on {} ({card})", plan.workload.label(), current.grid(), allocation(plan))?;
-    writeln!(text, "{}", outcome(estimate))?;
+    writeln!(text, "{BOLD}{}{BOLD:#}\n", printable(&answers.headline()))?;
+    writeln!(text, "As planned, on {}:\n{}", allocation(plan), outcome(estimate))?;
     for risk in &estimate.risks {
         writeln!(text, "Risk {}: {}", printable(&risk.id), printable(&risk.to_string()))?;
     }

@@ -101,9 +101,13 @@ fn thin_slabs(settings: &Settings, slabs: &Slabs) -> Option<Risk> {
     let periodic = axes.filter_map(|(axis, has_walls)| (!has_walls).then_some(axis));
     let (axis, points) =
         periodic.min_by_key(|(_, points)| *points).filter(|(_, points)| *points < LEAST_ACCURATE_POINTS)?;
+    let remedy = match settings.grid[2] / LEAST_ACCURATE_POINTS {
+        most @ 1.. if axis == 'z' => format!("At most {} would avoid it.", counted(most, "rank")),
+        _ => "Only a longer axis would avoid it.".into(),
+    };
     let message = format!(
         "With {} a rank in {axis} the grid is too thin: x3d2's solver loses accuracy below {LEAST_ACCURATE_POINTS} \
-         along a periodic axis.",
+         along a periodic axis. {remedy}",
         counted(points, "plane")
     );
     Some(Risk::new("thin_slabs", message))

@@ -1,6 +1,6 @@
 //! Changes made in the form.
 
-use gridroom_model::{Catalog, InputError, Plan, plan::Target};
+use gridroom_model::{Catalog, InputError, Plan, clusters::Cluster, plan::Target};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -59,6 +59,13 @@ impl Document {
     pub(crate) fn on_cluster(&self, own: &Target, catalog: &Catalog) -> Self {
         let target = Target { margin: self.plan.target.margin, ..own.clone() };
         self.with_plan(Plan { target, ..self.plan.clone() }, catalog).without_spelling()
+    }
+
+    /// `plan` has the cluster of a file that the user brought, which mends any earlier try.
+    pub(crate) fn with_cluster(&self, plan: Plan, catalog: &Catalog) -> Self {
+        let mut document = self.with_plan(plan, catalog).without_spelling();
+        document.unread.take_if(|unread| Cluster::is_meant(&unread.text.lossy()));
+        document
     }
 
     /// The new entry sets no key, so it has only defaults.

@@ -34,11 +34,27 @@ pub struct Document {
     pub locks: Locks,
     /// The job script's program, if not the usual one.
     pub program: String,
-    /// Whether the job script probes the node first.
+    /// Its account, queue and time limit, as they were typed.
+    #[serde(default)]
+    pub account: String,
+    #[serde(default)]
+    pub queue: String,
+    #[serde(default)]
+    pub time: String,
+    /// Whether it stops a run that does not fit.
     pub guard: bool,
     /// What is typed in the sweep's box.
     #[serde(default)]
     pub sweep: Request,
+}
+
+/// What a user types for the job script.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum JobText {
+    Program,
+    Account,
+    Queue,
+    Time,
 }
 
 /// A text that was brought and cannot be read.
@@ -72,8 +88,11 @@ impl Document {
             measured: None,
             locks: Locks::default(),
             program: String::new(),
-            guard: false,
             sweep: Request { vary: Vec::new(), fit: true },
+            account: String::new(),
+            queue: String::new(),
+            time: String::new(),
+            guard: true,
         }
     }
 
@@ -145,6 +164,15 @@ impl Document {
         let mut document = self.clone();
         change(&mut document);
         document
+    }
+
+    pub(crate) fn with_job_text(&self, which: JobText, text: String) -> Self {
+        self.with(|document| match which {
+            JobText::Program => document.program = text,
+            JobText::Account => document.account = text,
+            JobText::Queue => document.queue = text,
+            JobText::Time => document.time = text,
+        })
     }
 
     pub(crate) fn with_plan(&self, plan: Plan, catalog: &Catalog) -> Self {

@@ -1,13 +1,38 @@
 //! Files and links, and what each inherits.
 
 use gridroom_model::{Bytes, Catalog, Verdict};
-use gridroom_state::{Action, document::Text};
+use gridroom_state::{
+    Action,
+    document::{JobText, Text},
+};
 
 use crate::support::{CHANNEL, HMC, Tab, VORTEX, link_to_unlisted_card, of_toml};
 
 fn saved(tab: &Tab) -> (String, Vec<u8>) {
     let (name, bytes) = tab.answer().rewritten().unwrap();
     (name.into(), bytes)
+}
+
+fn script(tab: &Tab) -> Result<String, String> {
+    tab.answer().script(tab.state.shown().document()).map_err(|error| error.to_string())
+}
+
+#[test]
+fn a_dropped_cluster_is_kept_and_gives_the_script_here_and_through_the_link() {
+    let rack =
+        "name = 'Rack'\ncard = 'l40s'\ngpus_per_node = 2\nscheduler = 'pbs'\n[[queue]]\nname = 'gpu'\nmax_time = '2h'";
+    let mut tab = Tab::new();
+    tab.drop_file("a.x3d", VORTEX).type_in("gpus", "4").drop_file("rack.toml", &rack.replace("2h", "soon"));
+    assert_eq!(tab.figure(), None);
+    let figure = tab.drop_file("rack.toml", rack).figure();
+    let written = script(&tab).unwrap();
+    assert!(written.contains("#PBS -l select=2:ngpus=2:") && written.contains("gridroom guard a.x3d "), "{written}");
+    assert_eq!(tab.answer().script_name(), "job.pbs");
+
+    let received = Tab::at(&tab.answer().fragment().unwrap());
+    assert!(received.figure() == figure && script(&received).unwrap().contains("#PBS -q gpu\n"));
+    assert_eq!(tab.choose("cluster", "leonardo").choose("cluster", "Rack").figure(), figure);
+    assert!(script(tab.act(Action::Job(JobText::Time, "3h".into()))).unwrap_err().contains("up to 02:00:00"));
 }
 
 #[test]
@@ -20,7 +45,7 @@ fn a_file_with_a_typo_stays_refused_until_it_is_mended_and_is_then_itself() {
     tab.act(Action::EditText(CHANNEL.into()));
     assert_eq!(saved(&tab), ("b.x3d".into(), CHANNEL.into()));
     assert_eq!((tab.value("gpus"), tab.answer().estimate.basis.card.as_str()), ("1".into(), "h200"));
-    assert!(tab.answer().script("", false).ends_with(" b.x3d\n"));
+    assert!(script(&tab).unwrap().ends_with(" b.x3d\n"));
 }
 
 #[test]
@@ -56,7 +81,10 @@ fn an_unlisted_card_stays_under_another_file_or_code_and_can_be_saved() {
 #[test]
 fn swapping_and_reloading_move_whole_documents() {
     let mut tab = Tab::new();
-    tab.drop_file("a.x3d", VORTEX).act(Action::Program("./mine".into())).act(Action::Pin).drop_file("b.x3d", CHANNEL);
+    tab.drop_file("a.x3d", VORTEX)
+        .act(Action::Job(JobText::Program, "./mine".into()))
+        .act(Action::Pin)
+        .drop_file("b.x3d", CHANNEL);
     assert_eq!(tab.state.shown().document().program, "");
     tab.act(Action::Swap).reload();
     assert_eq!(

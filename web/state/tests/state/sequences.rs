@@ -84,7 +84,7 @@ impl World {
             24 => ("revert".into(), Action::Revert),
             25 => ("add".into(), Action::AddEntry("array")),
             26 => ("remove".into(), Action::RemoveEntry("array", 0)),
-            27 => ("program".into(), Action::Program(name.into())),
+            27 => ("program".into(), Action::Job(gridroom_state::document::JobText::Program, name.into())),
             28 => ("remember".into(), Action::RememberCluster("Basement".into())),
             29 => ("switch".into(), Action::Switch(if rng.bool() { View::Nodes } else { View::Planner })),
             30 => ("revoke".into(), Action::Hear(News::Contact(Contact::Refused("revoked".into())))),

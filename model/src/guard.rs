@@ -1,0 +1,102 @@
+//! Whether a job that is about to start is to be stopped. It is only when the run is sure to fail.
+
+use crate::{
+    Estimate, InputError, Loaded, Overrides, Plan, Readings, Verdict,
+    cards::{self, Card},
+    plan::Target,
+    workload::Place,
+};
+
+/// The refusals that mean that nobody knows the run's buffers. It may well work.
+const UNCOUNTED: [&str; 4] = ["action_unknown", "cufftmp_pencils", "fields_unknown", "too_many_kinds"];
+
+/// What a job could learn of its GPU.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Seen {
+    /// The card, and what the program's own libraries ask on it.
+    Probed(Readings),
+    /// Only which card it is.
+    Card(Card),
+    /// Nothing: it has no NVIDIA card, or no driver.
+    Nothing,
+}
+
+/// What becomes of the job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ruling {
+    /// It fits.
+    Run,
+    /// It may or may not fit, and it runs.
+    CannotTell,
+    /// It does not fit, or its code refuses it.
+    Stop,
+}
+
+impl Target {
+    /// Whether anything in it says which card the run is for.
+    pub fn names_card(&self) -> bool {
+        self.card.is_some() || self.capacity.is_some() || self.profile.is_some() || self.cluster.is_some()
+    }
+}
+
+impl Plan {
+    /// Whether the code takes `key` from its own input file.
+    pub fn is_read_from_input(&self, key: &str) -> bool {
+        self.workload.form().iter().any(|field| field.key == key)
+            && self.workload.rules().place(key, &self.run) == Place::InputFile
+    }
+
+    /// This plan, with all that an input file can say taken from `input`.
+    ///
+    /// # Errors
+    /// If that is another code's, or the two make no sense together.
+    pub fn with_input(&self, input: &Self) -> Result<Self, InputError> {
+        if input.workload.name() != self.workload.name() {
+            let (file, plan) = (input.workload.label(), self.workload.label());
+            return Err(InputError::new(format!("the file is for {file} and the plan is for {plan}")));
+        }
+        let mut keys = self.keys();
+        keys.retain(|key, _| !self.is_read_from_input(key));
+        keys.extend(input.keys().into_iter().filter(|(key, _)| self.is_read_from_input(key)));
+        Self::from_keys(keys)
+    }
+}
+
+impl Loaded {
+    /// Moves the plan to the card that the job has, and rules on it there.
+    ///
+    /// # Errors
+    /// If it cannot be estimated.
+    pub fn rule(&mut self, seen: Seen) -> Result<(Ruling, Estimate), InputError> {
+        self.plan = self.plan.with_agreeing_layout();
+        let target = &mut self.plan.target;
+        let is_card_known = seen != Seen::Nothing || target.names_card();
+        match seen {
+            Seen::Probed(readings) => {
+                (target.card, target.capacity, target.profile) = (Some(readings.card.clone()), None, None);
+                target.cufft = readings.libraries.first().map(|library| library.cufft);
+                self.overrides = Some(Overrides::Probe(readings));
+            }
+            Seen::Card(card) => {
+                target.capacity = Some(format!("{}B", card.capacity.high().get()).try_into()?);
+                (target.card, target.profile, self.overrides) = (Some(card.id), None, None);
+            }
+            // Only what fits on no card is sure to fail.
+            Seen::Nothing if !is_card_known => {
+                target.card = cards::listed().max_by_key(|card| card.capacity.high()).map(|card| card.id);
+            }
+            Seen::Nothing => {}
+        }
+        let estimate = self.estimate()?;
+        let refusal = || self.plan.workload.rules().job(&self.plan.run).err();
+        let ruling = match estimate.verdict {
+            Verdict::Fits if is_card_known => Ruling::Run,
+            Verdict::Fits | Verdict::Borderline => Ruling::CannotTell,
+            Verdict::Unsupported if refusal().is_some_and(|refusal| UNCOUNTED.contains(&&*refusal.rule)) => {
+                Ruling::CannotTell
+            }
+            Verdict::DoesNotFit | Verdict::Unsupported => Ruling::Stop,
+        };
+        Ok((ruling, estimate))
+    }
+}
