@@ -38,7 +38,8 @@ pub struct Journal {
     takes: BTreeMap<Id, String>,
     frees: Vec<String>,
     skipped: u64,
-    last_used: u64,
+    /// NVML's latest figure less the allocations, and its highest.
+    overhead: u64,
     most_used: u64,
 }
 
@@ -106,7 +107,7 @@ impl Journal {
                 events.push(r#""op":"used""#.into());
             }
             events.iter_mut().next_back().into_iter().for_each(|last| *last += &format!(r#","used":{used}"#));
-            (self.last_used, self.most_used) = (used, used.max(self.most_used));
+            (self.overhead, self.most_used) = (used.saturating_sub(self.live_bytes), used.max(self.most_used));
         }
         self.written += events.len() as u64;
         self.written_peak = self.written_peak.max(self.live_bytes);
@@ -114,8 +115,8 @@ impl Journal {
     }
 
     /// Whether a figure that was read between events is worth a line.
-    pub fn is_rise(&self, used: u64) -> bool {
-        used > if self.written < IN_FULL { self.last_used } else { self.most_used }
+    pub fn shows_more(&self, used: u64) -> bool {
+        used > self.most_used || (self.written < IN_FULL && used.saturating_sub(self.live_bytes) > self.overhead)
     }
 }
 

@@ -6,7 +6,8 @@ use std::{
 };
 
 use crate::{
-    dry, fft,
+    dry::{self, Source},
+    fft,
     foreign::{
         self, Pointer, Real, Status,
         nvidia::{Device, Placement},
@@ -52,7 +53,7 @@ pub struct Block {
 }
 
 pub fn allocate(real: Real, address: Pointer<u64>, bytes: u64) -> Status {
-    take(&|| dry::allocate(address, bytes).unwrap_or_else(real), Kind::Plain, &|| {
+    take(&|| dry::allocate(address, bytes, Source::Driver).unwrap_or_else(real), Kind::Plain, &|| {
         (Handle::Address(address.or_zero()), bytes)
     })
 }
@@ -68,16 +69,15 @@ pub fn allocate_managed(real: Real, address: Pointer<u64>, bytes: u64) -> Status
 }
 
 pub fn allocate_async(real: Real, address: Pointer<u64>, bytes: u64) -> Status {
-    take(&|| dry::allocate(address, bytes).unwrap_or_else(real), Kind::Async, &|| {
+    take(&|| dry::allocate(address, bytes, Source::Pool).unwrap_or_else(real), Kind::Async, &|| {
         (Handle::Address(address.or_zero()), bytes)
     })
 }
 
 pub fn create_pages(real: Real, pages: Pointer<u64>, bytes: u64, placement: Pointer<Placement>) -> Status {
-    if !placement.get().is_some_and(|placement| placement.is_on_device()) {
-        return real();
-    }
-    take(real, Kind::Mapped, &|| (Handle::Pages(pages.or_zero()), bytes))
+    let Some(placement) = placement.get().filter(Placement::is_on_device) else { return real() };
+    let real = || dry::create_pages(pages, bytes, placement).unwrap_or_else(real);
+    take(&real, Kind::Mapped, &|| (Handle::Pages(pages.or_zero()), bytes))
 }
 
 pub fn retain_pages(real: Real, pages: Pointer<u64>) -> Status {
@@ -92,7 +92,10 @@ pub fn retain_pages(real: Real, pages: Pointer<u64>) -> Status {
 
 /// Released pages stay allocated until they are unmapped.
 pub fn map_pages(real: Real, address: u64, pages: u64) -> Status {
-    let status = real();
+    // A dry run may make a block here.
+    process::with(|process| process.changing += 1);
+    let status = dry::map_pages(address, pages).unwrap_or_else(real);
+    process::with(|process| process.changing -= 1);
     if status == Status::SUCCESS {
         process::with(|process| {
             if let Some(block) = process.blocks.get_mut(&Handle::Pages(pages)) {
@@ -196,6 +199,9 @@ fn give_back(real: Real, handles: &dyn Fn(&mut Process) -> Vec<Handle>) -> Statu
                     Some(block) if block.retained > 0 => block.retained -= 1,
                     Some(_) => {
                         process.blocks.remove(&handle);
+                        if let Handle::Pages(pages) = handle {
+                            process.sharing.forget(pages);
+                        }
                         process.journal.free(id, fft::is_planning());
                     }
                     None => {}

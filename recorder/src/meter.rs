@@ -8,8 +8,8 @@ use std::{
 
 use crate::foreign::nvidia::{Device, NvmlDevice};
 
-/// Readings may take this long, and a hundredth of the run beyond it.
-const ALLOWANCE: Duration = Duration::from_millis(250);
+/// Readings may take this long, and a hundredth of the run beyond it. On a busy card one takes several milliseconds.
+const ALLOWANCE: Duration = Duration::from_millis(500);
 
 pub struct Meter {
     /// The devices that the process has used.
@@ -26,10 +26,16 @@ impl Meter {
         Self { devices: BTreeMap::new(), started: Instant::now(), spent: Duration::ZERO, most_live: 0, pid: None }
     }
 
-    /// NVML's figure, while `live` bytes are allocated. Once the time for readings is spent, only at a new peak.
+    /// Makes time for a last reading, which shows every kernel that was loaded.
+    pub fn renew(&mut self) {
+        self.spent = Duration::ZERO;
+    }
+
+    /// NVML's figure, while `live` bytes are allocated. Those near the peak get twice the time, and a new peak is always read.
     pub fn read(&mut self, live: u64) -> Option<u64> {
         let is_peak = live > self.most_live.saturating_add(self.most_live / 256);
-        if self.devices.is_empty() || (!is_peak && self.spent > ALLOWANCE + self.started.elapsed() / 100) {
+        let share = if live >= self.most_live - self.most_live / 256 { 2 } else { 1 };
+        if self.devices.is_empty() || (!is_peak && self.spent > share * (ALLOWANCE + self.started.elapsed() / 100)) {
             return None;
         }
         let asked = Instant::now();

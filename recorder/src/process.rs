@@ -99,8 +99,9 @@ fn watch() {
 extern "C" fn finish() {
     // A forked child inherits this handler, but not the log.
     if let Some(process) = PROCESS.get().lock().unwrap_or_else(PoisonError::into_inner).as_mut() {
-        process.look();
-        process.flush(None);
+        process.meter.renew();
+        let used = process.used().filter(|&used| process.journal.shows_more(used));
+        process.flush(used);
         process.sign_of_life(Duration::ZERO);
     }
 }
@@ -133,7 +134,7 @@ impl Process {
 
     /// Notes NVML's figure if it has risen since the last event.
     pub fn look(&mut self) {
-        if let Some(used) = self.used().filter(|&used| self.journal.is_rise(used)) {
+        if let Some(used) = self.used().filter(|&used| self.journal.shows_more(used)) {
             self.flush(Some(used));
         }
     }

@@ -13,8 +13,13 @@ use crate::{
 };
 
 /// Parts of the paths of each framework's libraries.
-const FRAMEWORK_FILES: [(&str, &str); 4] =
-    [("libc10_cuda", "torch"), ("xla_cuda", "jax"), ("/jaxlib/", "jax"), ("/cupy/cuda/memory.", "cupy")];
+const FRAMEWORK_FILES: [(&str, &str); 5] = [
+    ("libc10_cuda", "torch"),
+    ("libtorch_cuda", "torch"),
+    ("xla_cuda", "jax"),
+    ("/jaxlib/", "jax"),
+    ("/cupy/cuda/memory.", "cupy"),
+];
 
 /// Code in memory.
 pub struct Mapping {

@@ -27,6 +27,8 @@ use crate::record::{
 
 /// Enough to cut one, two and three axes, evenly and not.
 const USUAL_GPUS: [u32; 6] = [1, 2, 3, 4, 6, 8];
+/// By the number of axes. A lone one may be the side of a cube.
+const LONGEST: [u64; 4] = [256, 2048, 256, 32];
 /// They would have no effect on recordings that exist already.
 const OPTIONS: [&str; 10] =
     ["grid", "gpus", "set", "runs", "keep", "input", "keep_pool", "unconfined", "host_limit", "command"];
@@ -36,7 +38,7 @@ const OPTIONS: [&str; 10] =
 #[group(skip)]
 #[command(group = ArgGroup::new("trials").multiple(true).conflicts_with("recordings").args(OPTIONS))]
 pub struct Args {
-    /// The largest grid to try [default: 256 on each axis, or 32 on each of four]
+    /// The largest grid to try [default: 256, 2048^2, 256^3 or 32^4]
     #[arg(long, value_name = "LENGTHS")]
     grid: Option<Grid>,
     /// The numbers of ranks to try for {gpus} [default: 1,2,3,4,6,8]
@@ -63,7 +65,7 @@ impl Args {
         let unused =
             |name: &str| InputError::new(format!("neither the command nor an --input template has {{{name}}}"));
         let axes = AXES.iter().rposition(|axis| program.uses(axis)).map_or(1, |last| last + 1);
-        let largest = self.grid.map_or_else(|| Grid::new(&vec![if axes > 3 { 32 } else { 256 }; axes]), Ok)?;
+        let largest = self.grid.map_or_else(|| Grid::new(&vec![LONGEST[axes - 1]; axes]), Ok)?;
         let split =
             |(name, list): &(String, String)| (name.clone(), list.split(',').map(str::trim).map(value).collect());
         let parameters: BTreeMap<_, Vec<_>> = self.set.iter().map(split).collect();

@@ -47,7 +47,8 @@ impl Scratch {
         let (here, root, cache) = (env::current_dir()?, folder.join("scratch"), workspace.path().join("cache"));
         let original = here.ancestors().take(PARENTS + 1).last().unwrap_or(&here).to_owned();
         let current = root.join(here.strip_prefix(&original)?);
-        fs::create_dir_all(&current).and_then(|()| fs::create_dir_all(&cache))?;
+        fs::create_dir_all(&current)?;
+        CACHES.iter().try_for_each(|variable| fs::create_dir_all(cache.join(variable)))?;
         for (parent, copy) in here.ancestors().zip(current.ancestors()).skip(1).take(PARENTS) {
             for entry in fs::read_dir(parent).into_iter().flatten().flatten().take(MOST_ENTRIES) {
                 // The folder that leads to the current one is there already.
@@ -64,7 +65,7 @@ impl Scratch {
 
     pub fn enter(&self, command: &mut Command) {
         command.current_dir(&self.current).env("PWD", &self.current).env("TMPDIR", self.temporary.path());
-        command.envs(CACHES.map(|variable| (variable, self.cache.join(variable.to_lowercase()))));
+        command.envs(CACHES.map(|variable| (variable, self.cache.join(variable))));
     }
 
     /// Puts `bytes` in the place of the user's `file`. `None` if its folder has no copy here.

@@ -93,7 +93,7 @@ impl Bounds {
         let columns = Vec::from_iter(self.parameters.iter().map(|(name, values)| (name, spread(values))));
         let wish = |run: usize| {
             let shape = SHAPES.get(run).copied().unwrap_or_else(|| [(); 4].map(|()| random.u64(FULL / 5..=FULL)));
-            let lengths = self.largest.iter().zip(shape).map(|(most, share)| (most * share).div_ceil(FULL));
+            let lengths = self.largest.iter().zip(shape).map(|(&most, length)| scaled(length, most));
             Size {
                 grid: Grid::new(&Vec::from_iter(lengths)).ok(),
                 gpus: self.gpus.iter().copied().cycle().nth(run),
@@ -102,6 +102,12 @@ impl Bounds {
         };
         (0..count).map(wish).collect()
     }
+}
+
+/// A length of [`SHAPES`] on an axis of `most`. A longer one keeps its last bits, or all would be multiples of the scale.
+fn scaled(length: u64, most: u64) -> u64 {
+    let scaled = (most * length).div_ceil(FULL);
+    if most > FULL { (scaled - scaled % 32 + length % 32).min(most) } else { scaled }
 }
 
 /// What the program has taken and refused so far. One rank may take sizes that several cannot share.
@@ -187,6 +193,11 @@ mod tests {
             assert!(taken.iter().filter(|(grid, _)| grid[axis] % 2 == 1).count() >= 3);
             assert!(taken.iter().any(|(grid, _)| grid.iter().max() == Some(&grid[axis])));
         }
+    }
+
+    #[test]
+    fn larger_grids_are_as_awkward() {
+        assert_eq!([211, 150, 64, 256].map(|length| scaled(length, 2048)), [1683, 1206, 512, 2048]);
     }
 
     #[test]

@@ -33,6 +33,7 @@ int cufftXtMakePlanMany(int plan, int rank, int64_t *n, int64_t *from, int64_t f
 int cufftDestroy(int plan) { return tables[plan] ? cuMemFree_v2(tables[plan]) : 0; }
 #else
 static _Atomic uint64_t used = 500 * MIB, serial, is_loaded;
+static _Thread_local uint64_t mapped, mapped_end;
 
 /* An address or a handle holds its own number of pages. */
 int cuMemAlloc_v2(uint64_t *address, uint64_t bytes) {
@@ -62,10 +63,19 @@ int cuMemAddressReserve(uint64_t *address, uint64_t bytes, uint64_t step, uint64
     *address = atomic_fetch_add(&next, bytes);
     return 0;
 }
-int cuMemMap() { return 0; }
+/* Only a whole block can be mapped, and access be given only to a range with no gap. */
+int cuMemMap(uint64_t address, uint64_t bytes, uint64_t offset, uint64_t pages, uint64_t flags) {
+    if (bytes != (pages & 0xffff) * 2 * MIB) return 801;
+    mapped = address == mapped_end ? mapped + bytes : bytes;
+    mapped_end = address + bytes;
+    return 0;
+}
+int cuMemSetAccess(uint64_t address, uint64_t bytes, void *access, size_t count) {
+    return address + bytes != mapped_end || bytes > mapped;
+}
+int cuMemGetAddressRange_v2() { return 500; }
 int cuMemUnmap() { return 0; }
 int cuMemRelease() { return 0; }
-int cuMemSetAccess() { return 0; }
 int cuMemGetInfo_v2(uint64_t *free, uint64_t *total) { *total = 1024 * MIB; *free = *total - used; return 0; }
 int cuCtxGetDevice(int *device) { *device = 0; return 0; }
 int cuDeviceGetName(char *name, int size, int device) { snprintf(name, size, "NVIDIA H200"); return 0; }

@@ -28,6 +28,17 @@ fn a_dry_run_traces_more_than_the_card_holds_and_is_checked_at_a_small_size() {
 }
 
 #[test]
+fn mapped_and_pooled_memory_beyond_the_card_is_shared_too() {
+    let folder = Folder::new();
+    let run = folder.record("--dry --unconfined -- program map 65598").complete();
+    assert_eq!((run.all("take", "bytes"), run.all("free", "id")), (vec![json!(65_598 * MIB)], vec![json!(1)]));
+    assert_eq!(run.most_used(), Some((500 + 65_598) * MIB));
+
+    let run = folder.record(&format!("--dry --unconfined -- program streams {}", 4000 * MIB + 1)).complete();
+    assert_eq!(run.most_used(), Some((502 + 4032) * MIB));
+}
+
+#[test]
 fn a_size_that_is_counted_on_the_card_is_found_out() {
     let folder = Folder::new();
     let run = folder.record("--dry --unconfined --grid 1000 -- program counted {nx}");

@@ -23,6 +23,7 @@
 int cuMemAlloc_v2(uint64_t *, uint64_t), cuMemAllocPitch_v2(uint64_t *, uint64_t *, uint64_t, uint64_t, unsigned);
 int cuMemCreate(uint64_t *, uint64_t, int *, uint64_t), cuMemRelease(uint64_t), cuMemUnmap(uint64_t, uint64_t);
 int cuMemMap(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
+int cuMemSetAccess(uint64_t, uint64_t, void *, size_t), cuMemGetAddressRange_v2(uint64_t *, uint64_t *, uint64_t);
 int cufftCreate(int *), cufftPlan3d(int *, int, int, int, int), cufftDestroy(int);
 
 #ifdef STATIC_CUFFT
@@ -46,6 +47,15 @@ void linked(void) {
                 uint64_t *, int) = dlsym(RTLD_DEFAULT, "cufftXtMakePlanMany");
     int64_t n[] = {64, 32};
     CHECK(make && !cufftCreate(&plan) && !make(plan, 2, n, n, 3, 1, 6, n, 1, 1, 6, 5, &work, 6) && work == 5006);
+}
+
+/* As JAX takes its memory. */
+void map(uint64_t bytes) {
+    uint64_t start = (uint64_t)1 << 50, pages, first, length;
+    int placement[8] = {1, 0, 1};
+    CHECK(!cuMemCreate(&pages, bytes, placement, 0) && !cuMemMap(start, bytes, 0, pages, 0));
+    CHECK(!cuMemSetAccess(start, bytes, NULL, 1) && !cuMemGetAddressRange_v2(&first, &length, start + bytes - 1));
+    CHECK(first == start && length == bytes && !cuMemUnmap(start, bytes) && !cuMemRelease(pages));
 }
 
 /* cuFFT comes next only for this library, so the loader must be able to tell who asks. */
@@ -132,10 +142,11 @@ int main(int count, char **words) {
         ((void (*)(void))in_module("linked"))();
         CHECK(((int (*)(void))in_module("finds_next"))());
     }
+    if (IS("map")) ((void (*)(uint64_t))in_module("map"))(n[0] << 20);
     if (IS("streams")) {
         int (*on[2])(uint64_t *, uint64_t, void *);
         CHECK(!find("cuMemAllocAsync", &on[0], 11020, 1, NULL) && !find("cuMemAllocAsync", &on[1], 11020, 2, NULL));
-        CHECK(!on[0](n, 100, NULL) && !on[1](n, 200, NULL));
+        CHECK(!on[0](n + 1, 100, NULL) && !on[1](n + 1, n[0] ?: 200, NULL));
     }
     if (IS("counted")) gpu_malloc(8 * n[0] * (kernel() + 1));
     if (IS("threads")) {

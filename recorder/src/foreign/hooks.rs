@@ -113,6 +113,7 @@ hooks! { real, address;
     cuDevicePrimaryCtxReset_v2 | cuDevicePrimaryCtxReset(device: Device) => memory::reset(real, device);
 
     cuMemGetInfo_v2(free: Out, total: Out) => dry::capacity(real, Some(free), total);
+    cuMemGetAddressRange_v2(start: Out, bytes: Out, inside: u64) => dry::extent(real, start, bytes, inside);
     cuDeviceTotalMem_v2(total: Out, device: Device) => dry::capacity(real, None, total);
     cuLaunchKernel | cuLaunchKernel_ptsz(
         kernel: Any, gx: u32, gy: u32, gz: u32, bx: u32, by: u32, bz: u32, shared: u32, stream: Any, values: Any, extra: Any

@@ -44,8 +44,23 @@ pub struct Placement {
 }
 
 impl Placement {
+    pub fn on(device: Device) -> Self {
+        const PINNED: c_int = 1;
+        Self { kind: PINNED, handle_kinds: 0, location: [LOCATION_DEVICE, device.0], rest: [0; 2] }
+    }
+
     pub fn is_on_device(&self) -> bool {
         self.location[0] == LOCATION_DEVICE
+    }
+
+    pub fn device(&self) -> Device {
+        Device(self.location[1])
+    }
+
+    pub fn create_pages(&self, bytes: u64) -> Result<u64, Status> {
+        let mut pages = 0;
+        call!(DRIVER, c"cuMemCreate", &mut pages => &mut u64, bytes => u64, self => &Self, 0 => u64)?;
+        Ok(pages)
     }
 }
 
@@ -101,26 +116,29 @@ impl Device {
         })
     }
 
-    pub fn create_pages(self, bytes: u64) -> Result<u64, Status> {
-        const PINNED: c_int = 1;
-        let placement = Placement { kind: PINNED, handle_kinds: 0, location: [LOCATION_DEVICE, self.0], rest: [0; 2] };
-        let mut pages = 0;
-        call!(DRIVER, c"cuMemCreate", &mut pages => &mut u64, bytes => u64, &placement => &Placement, 0 => u64)?;
-        Ok(pages)
-    }
-
-    /// A new range of `length` bytes, in which each `step` bytes are the same `pages`.
-    pub fn map_repeatedly(self, pages: u64, step: u64, length: u64) -> Result<u64, Status> {
+    /// Lets the device read and write a mapped range.
+    pub fn open(self, start: u64, length: u64) -> Result<(), Status> {
         const READ_AND_WRITE: c_int = 3;
-        let mut start = 0;
-        call!(DRIVER, c"cuMemAddressReserve", &mut start => &mut u64, length => u64, 0 => u64, 0 => u64, 0 => u64)?;
-        for address in (start..start + length).step_by(step as usize) {
-            call!(DRIVER, c"cuMemMap", address => u64, step => u64, 0 => u64, pages => u64, 0 => u64)?;
-        }
         let access = [LOCATION_DEVICE, self.0, READ_AND_WRITE];
-        call!(DRIVER, c"cuMemSetAccess", start => u64, length => u64, &access => &[c_int; 3], 1 => usize)?;
-        Ok(start)
+        call!(DRIVER, c"cuMemSetAccess", start => u64, length => u64, &access => &[c_int; 3], 1 => usize)
     }
+}
+
+/// Of this thread's device.
+pub fn free_and_total() -> Option<(u64, u64)> {
+    let (mut free, mut total) = (0, 0);
+    call!(DRIVER, c"cuMemGetInfo_v2", &mut free => &mut u64, &mut total => &mut u64).ok().map(|()| (free, total))
+}
+
+/// A new range of addresses.
+pub fn reserve(length: u64) -> Result<u64, Status> {
+    let mut start = 0;
+    call!(DRIVER, c"cuMemAddressReserve", &mut start => &mut u64, length => u64, 0 => u64, 0 => u64, 0 => u64)?;
+    Ok(start)
+}
+
+pub fn map(start: u64, bytes: u64, pages: u64) -> Result<(), Status> {
+    call!(DRIVER, c"cuMemMap", start => u64, bytes => u64, 0 => u64, pages => u64, 0 => u64)
 }
 
 pub fn release_pages(pages: u64) {
