@@ -295,7 +295,7 @@ impl Lessons<'_> {
         let (Bound { expected, high, low, error }, group, largest) = best;
         // The driver rounds each large allocation by itself.
         let biggest = group.slots.iter().filter_map(|(_, sizes)| sizes[self.largest]).max().unwrap_or(0);
-        let count = group.each(self.timeline.samples.len(), |size| i64::from(size >= biggest / 16))[self.largest]
+        let count = group.each(self.timeline.samples.len(), |size| i64::from(size >= biggest / 4))[self.largest]
             .clamp(1, 1 << 16);
         let each = |total: Expression| total.with(Function::CeilDiv, count);
         let array = Array::new(self.name(&group, "Other arrays"), count, each(expected));

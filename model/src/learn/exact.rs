@@ -16,8 +16,10 @@ use crate::factors::gcd;
 const SPARE_BITS: u32 = 4;
 /// A product that costs no more is not set against other forms.
 const PLAINLY_RIGHT: u32 = 6;
-/// How many sizes may be tried as sums, which takes longest.
-const MOST_SUMS: usize = 24;
+/// How many sizes in a row may be tried as sums in vain, which takes longest.
+const MOST_SUMS: usize = 8;
+/// The dearest shape in a sum.
+const PLAIN_SHAPE: u32 = 8;
 
 /// Some allocators round every request to this.
 const PAGE: i64 = 2 << 20;
@@ -164,7 +166,13 @@ impl<'a> Solver<'a> {
             return None;
         }
         self.sums += 1;
-        let shapes: Vec<_> = self.vocabulary.shapes.iter().map(|shape| (shape, rows.of(shape))).collect();
+        let shapes: Vec<_> = self
+            .vocabulary
+            .shapes
+            .iter()
+            .filter(|shape| shape.cost <= PLAIN_SHAPE)
+            .map(|shape| (shape, rows.of(shape)))
+            .collect();
         let mut best: Option<Fit> = None;
         for (index, (first, x)) in shapes.iter().enumerate() {
             for (second, z) in &shapes[..index] {
@@ -179,7 +187,12 @@ impl<'a> Solver<'a> {
                 }
             }
         }
-        best.filter(|fit| is_shown(rows, fit))
+        best.filter(|fit| is_shown(rows, fit)).inspect(|_| self.sums -= 1)
+    }
+
+    /// Allows for more sums, when another kind of size begins.
+    pub fn rest(&mut self) {
+        self.sums = 0;
     }
 }
 

@@ -78,6 +78,7 @@ impl Function {
             (Self::Min | Self::Max, [only]) | (Self::CeilDiv | Self::Divide | Self::RoundUp, [only, Number(1)]) => {
                 only.clone()
             }
+            (Self::Divide, [Number(a), Number(b @ 1..)]) => Number(a / b),
             _ => Call(self, arguments),
         }
     }

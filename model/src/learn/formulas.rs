@@ -65,6 +65,7 @@ pub(super) fn find(runs: &[(Grid, &Recording)], parameters: &Parameters) -> Resu
     }
     let counter = Counter::new(&vocabulary, timeline.samples.iter().map(|sample| &sample.point).collect());
     let plans = Plans::find(&timeline, &counter, &mut solver);
+    solver.rest();
     let mut by_size: Vec<_> = (0..timeline.samples.len()).collect();
     by_size.sort_by_key(|&sample| std::cmp::Reverse(timeline.samples[sample].trace.most_held));
     let names = recordings.iter().flat_map(|recording| recording.names.clone()).collect();

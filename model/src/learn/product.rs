@@ -9,9 +9,9 @@ use super::{
         Expression::{self, Number},
         Function, Point, ceil_div,
     },
-    vocabulary::{Length, Takes, Vocabulary, varies},
+    vocabulary::{Length, Takes, Term, Vocabulary, varies},
 };
-use crate::Grid;
+use crate::{Grid, factors::gcd};
 
 /// What may be added to a length, with its cost.
 const HALOS: [(i64, u32); 18] = [
@@ -36,15 +36,15 @@ const HALOS: [(i64, u32); 18] = [
 ];
 const PITCHES: [i64; 9] = [32, 16, 8, 64, 128, 4, 2, 256, 512];
 const PITCH_COST: u32 = 4;
-/// The factors of one axis that are combined.
-const MOST_FACTORS: usize = 24;
+/// The factors of one axis that are tried in turn. The others can only be what is left at the end.
+const MOST_FACTORS: usize = 16;
 /// The products that are tried in one layout.
-const MOST_PRODUCTS: usize = 500;
+const MOST_PRODUCTS: usize = 5000;
 
 /// A spelling that costs this much more than the cheapest is not believed.
 const RIVAL: u32 = 6;
-/// What a halo saves if another axis has it too.
-const SAME_HALO: u32 = 3;
+/// What a halo or a level costs if no other axis has it.
+const UNLIKE: u32 = 3;
 
 /// One way to write a factor.
 struct Spelling {
@@ -64,41 +64,67 @@ struct Factor {
     values: Vec<i64>,
 }
 
+/// The factors of one axis in one layout.
+struct Choices<'a> {
+    /// Those that explain most.
+    first: Vec<&'a Factor>,
+    /// All, by their values without a common divisor.
+    by_values: BTreeMap<Vec<i64>, &'a Factor>,
+}
+
 struct Search<'a> {
-    vocabulary: &'a Vocabulary,
-    rows: &'a Rows,
+    /// Each scalar and condition with its rows, and whether it is a condition.
+    settings: Vec<(&'a Term, Vec<i64>, bool)>,
     products: usize,
-    /// The cost, the factors, and what is left of the size.
-    best: Option<(u32, Vec<&'a Factor>, Expression)>,
+    /// The cost, each axis's factor, and what is left of the size.
+    best: Option<(u32, Vec<Option<&'a Factor>>, Expression)>,
 }
 
 pub(super) fn product(solver: &Solver, rows: &Rows) -> Option<Fit> {
     let vocabulary = solver.vocabulary;
     let factors: Vec<_> = vocabulary.lengths.iter().map(|lengths| factors(lengths, rows)).collect();
-    let mut search = Search { vocabulary, rows, products: 0, best: None };
+    let settings =
+        [(&vocabulary.scalars, false), (&vocabulary.conditions, true)].into_iter().filter(|_| rows.runs.len() > 3);
+    let settings =
+        settings.flat_map(|(terms, is_condition)| terms.iter().map(move |term| (term, rows.of(term), is_condition)));
+    let mut search = Search { settings: settings.collect(), products: 0, best: None };
     // Splits of different layouts could together share the grid among more ranks than there are.
-    for (layout, cost) in &vocabulary.layouts {
+    let mut layouts = Vec::from_iter(
+        vocabulary.layouts.iter().map(|(layout, cost)| (layout, if solver.uses(layout) { 0 } else { *cost })),
+    );
+    layouts.sort_by_key(|(_, cost)| *cost);
+    for (layout, cost) in layouts {
         let own = factors.iter().enumerate().map(|(axis, factors)| {
             let parts = layout.get(axis).and_then(Option::as_ref);
             let split = vocabulary.splits.iter().position(|split| Some(&split.expression) == parts);
+            let mut all: Vec<_> =
+                factors.iter().filter(|factor| factor.split == split || factor.split.is_none()).collect();
+            all.sort_by_key(|factor| (factor.spellings[0].cost, factor.split.is_none()));
             let mut seen = BTreeSet::new();
-            let own =
-                [split, None].into_iter().flat_map(|split| factors.iter().filter(move |factor| factor.split == split));
-            let mut own: Vec<_> = own.filter(|factor| seen.insert(&factor.values)).collect();
-            own.sort_by_cached_key(|factor| i64::from(factor.spellings[0].cost) - i64::from(bits(&factor.values)));
-            own.truncate(MOST_FACTORS);
-            own
+            all.retain(|factor| seen.insert(&factor.values));
+            let by_values = all.iter().rev().map(|&factor| (reduced(&factor.values), factor)).collect();
+            all.sort_by_cached_key(|factor| {
+                2 * i64::from(factor.spellings[0].cost) - i64::from(bits(&reduced(&factor.values)))
+            });
+            all.truncate(MOST_FACTORS);
+            Choices { first: all, by_values }
         });
         search.products = 0;
-        search.combine(
-            &Vec::from_iter(own),
-            &mut Vec::new(),
-            &rows.values,
-            if solver.uses(layout) { 0 } else { *cost },
-        );
+        search.combine(&Vec::from_iter(own), &mut Vec::new(), &rows.values, cost);
     }
     let (cost, factors, scale) = search.best?;
-    Some(write(&factors, scale, cost, vocabulary))
+    Some(write(&Vec::from_iter(factors.into_iter().flatten()), scale, cost, vocabulary))
+}
+
+fn reduced(values: &[i64]) -> Vec<i64> {
+    let unit = values.iter().fold(0, |unit, &value| gcd(unit, value as u64)).max(1) as i64;
+    values.iter().map(|value| value / unit).collect()
+}
+
+/// A step that a single run shows may as well be chance.
+fn is_telling(values: &[i64]) -> bool {
+    let others = |value: &i64| values.iter().filter(|other| *other != value).count();
+    values.iter().take(2).all(|value| others(value) > usize::from(values.len() > 3))
 }
 
 fn factors(lengths: &[Length], rows: &Rows) -> Vec<Factor> {
@@ -142,7 +168,7 @@ fn factors(lengths: &[Length], rows: &Rows) -> Vec<Factor> {
         spellings.retain(|spelling| spelling.cost <= cost + RIVAL && spelling.bare_cost <= bare_cost + 1);
         Factor { spellings, split, values }
     };
-    found.into_iter().filter(|((_, values), _)| varies(values)).map(factor).collect()
+    found.into_iter().filter(|((_, values), _)| is_telling(values)).map(factor).collect()
 }
 
 /// The likeliest spelling, and a top that holds the others: a few runs do not fix the halo within a wide pitch.
@@ -155,12 +181,15 @@ fn write(factors: &[&Factor], mut scale: Expression, cost: u32, vocabulary: &Voc
     let trials: Vec<_> = trials.collect();
     let mut spelt = Vec::new();
     for (index, Factor { spellings, .. }) in factors.iter().enumerate() {
-        let others = || {
-            factors.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, other)| other.spellings[0].halo)
+        let others =
+            || factors.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, other)| &other.spellings[0]);
+        let is_halved = |spelling: &Spelling| {
+            spelling.length.contains(&|part| matches!(part, Expression::Call(Function::Halve | Function::HalveUp, _)))
         };
         let cost = |spelling: &&Spelling| {
-            let is_shared = spelling.halo != 0 && others().any(|halo| halo == spelling.halo);
-            spelling.cost + if is_shared { 0 } else { SAME_HALO }
+            let has_own_halo = spelling.halo == 0 || others().all(|other| other.halo != spelling.halo);
+            let has_own_level = others().all(|other| is_halved(other) != is_halved(spelling));
+            spelling.cost + UNLIKE * (u32::from(has_own_halo) + u32::from(has_own_level))
         };
         let blocks = |spelling: &Spelling| spelling.length.clone().with(Function::CeilDiv, spelling.block);
         let total =
@@ -189,39 +218,55 @@ fn write(factors: &[&Factor], mut scale: Expression, cost: u32, vocabulary: &Voc
 }
 
 impl<'a> Search<'a> {
-    fn combine(&mut self, rest: &[Vec<&'a Factor>], chosen: &mut Vec<&'a Factor>, left: &[i64], cost: u32) {
-        let is_beaten = |search: &Self, cost| search.best.as_ref().is_some_and(|(best, ..)| *best <= cost);
-        if self.products > MOST_PRODUCTS || is_beaten(self, cost) {
-            return;
-        }
-        let Some((factors, rest)) = rest.split_first() else {
-            self.products += 1;
-            if let Some((scale, more)) = self.explain(left).filter(|(_, more)| !is_beaten(self, cost + more)) {
-                self.best = Some((cost + more, chosen.clone(), scale));
-            }
-            return;
-        };
-        let divides = |factor: &&&Factor| left.iter().zip(&factor.values).all(|(left, own)| left % own == 0);
-        for &factor in factors.iter().filter(divides) {
-            let left: Vec<_> = left.iter().zip(&factor.values).map(|(left, own)| left / own).collect();
-            chosen.push(factor);
-            self.combine(rest, chosen, &left, cost + factor.spellings[0].cost);
-            chosen.pop();
-        }
-        self.combine(rest, chosen, left, cost);
+    fn is_beaten(&self, cost: u32) -> bool {
+        self.best.as_ref().is_some_and(|(best, ..)| *best <= cost)
     }
 
-    /// What is left must be a number, or follow from one setting.
+    fn combine(&mut self, axes: &[Choices<'a>], chosen: &mut Vec<Option<&'a Factor>>, left: &[i64], cost: u32) {
+        if self.products > MOST_PRODUCTS || self.is_beaten(cost) {
+            return;
+        }
+        let Some(choices) = axes.get(chosen.len()) else { return self.finish(axes, chosen, left, cost) };
+        chosen.push(None);
+        self.combine(axes, chosen, left, cost);
+        chosen.pop();
+        let divides = |factor: &&&Factor| left.iter().zip(&factor.values).all(|(left, own)| left % own == 0);
+        for &factor in choices.first.iter().filter(divides) {
+            let left: Vec<_> = left.iter().zip(&factor.values).map(|(left, own)| left / own).collect();
+            chosen.push(Some(factor));
+            self.combine(axes, chosen, &left, cost + factor.spellings[0].cost);
+            chosen.pop();
+        }
+    }
+
+    /// What is left must be a number, follow from one setting, or be a factor of an axis that has none yet.
+    fn finish(&mut self, axes: &[Choices<'a>], chosen: &[Option<&'a Factor>], left: &[i64], cost: u32) {
+        self.products += 1;
+        if let Some((scale, more)) = self.explain(left).filter(|(_, more)| !self.is_beaten(cost + more)) {
+            self.best = Some((cost + more, chosen.into(), scale));
+        }
+        if !chosen.iter().any(Option::is_none) {
+            return;
+        }
+        let wanted = reduced(left);
+        for (axis, choices) in axes.iter().enumerate().filter(|(axis, _)| chosen[*axis].is_none()) {
+            let Some(&last) = choices.by_values.get(&wanted).filter(|last| left[0] % last.values[0] == 0) else {
+                continue;
+            };
+            let (mut all, cost) = (chosen.to_vec(), cost + last.spellings[0].cost);
+            all[axis] = Some(last);
+            if !self.is_beaten(cost) {
+                self.best = Some((cost, all, Number(left[0] / last.values[0])));
+            }
+        }
+    }
+
     fn explain(&self, left: &[i64]) -> Option<(Expression, u32)> {
         if !varies(left) {
             return Some((Number(left[0]), 0));
-        } else if left.len() < 4 {
-            return None;
         }
-        let Vocabulary { scalars, conditions, .. } = self.vocabulary;
-        let all = scalars.iter().map(|term| (term, false)).chain(conditions.iter().map(|term| (term, true)));
-        all.into_iter().find_map(|(term, is_condition)| {
-            let ([slope], start) = linear(left, [&self.rows.of(term)])?;
+        self.settings.iter().find_map(|(term, values, is_condition)| {
+            let ([slope], start) = linear(left, [values])?;
             let expression = match is_condition {
                 true => Number(start + slope).when(term.expression.clone(), start),
                 false if slope > 0 && start + slope >= 0 => Number(slope) * term.expression.clone() + start,

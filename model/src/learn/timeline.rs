@@ -59,6 +59,7 @@ struct Mark {
     is_site_shared: bool,
     /// A bit for each formula that is known to give its size.
     families: u64,
+    bytes: Bytes,
     /// The logarithms of its bytes and of its rank's points.
     size: i32,
     points: i32,
@@ -143,6 +144,11 @@ fn marks(Sample { run, point, trace }: &Sample, known: &[Family]) -> Vec<Mark> {
             *families.entry(Bytes::new(size as u64)).or_default() |= 1 << bit;
         }
     }
+    // A rank with a thin share has a little less than its run's largest.
+    let families_of = |bytes: Bytes| {
+        let near = families.range(bytes..=bytes.scale(if point.ranks > 1 { 9 } else { 8 }, 8));
+        families.get(&bytes).copied().unwrap_or_else(|| near.fold(0, |all, (_, own)| all | own))
+    };
     let points = logarithm(point.grid.points() / u64::from(point.ranks));
     let mut last_of_size = BTreeMap::new();
     let mark = |(index, step): (usize, &Step)| match &step.what {
@@ -154,7 +160,8 @@ fn marks(Sample { run, point, trace }: &Sample, known: &[Family]) -> Vec<Mark> {
                 kind: Kind::Buffer(*kind),
                 site: *site,
                 is_site_shared: false,
-                families: families.get(bytes).copied().unwrap_or(0),
+                families: families_of(*bytes),
+                bytes: *bytes,
                 size: logarithm(bytes.get()),
                 points,
                 traits,
@@ -171,6 +178,7 @@ fn marks(Sample { run, point, trace }: &Sample, known: &[Family]) -> Vec<Mark> {
                 site: None,
                 is_site_shared: false,
                 families: 0,
+                bytes: shape.spectrum(),
                 size: logarithm(shape.points()),
                 points,
                 traits,
@@ -201,11 +209,13 @@ fn likeness(a: &Mark, b: &Mark) -> i32 {
     if a.kind != b.kind || are_known && a.families & b.families == 0 {
         return 0;
     }
-    // A size stays, or grows as a face or as the volume does.
+    // A size stays just as it is, or grows as the volume, a face or an edge does.
     let (growth, volume) = (b.size - a.size, b.points - a.points);
     let outside = (volume.min(0) - growth).max(growth - volume.max(0)).max(0);
-    let off = growth.abs().min((growth - volume).abs()).min((growth - volume * 2 / 3).abs() + OCTAVE / 4);
-    let penalty = if are_known { 0 } else { outside + off };
+    let off = (0..3).map(|fewer| (growth - volume * (3 - fewer) / 3).abs() + fewer * OCTAVE / 2).min().unwrap_or(0);
+    let is_only_one_known = (a.families == 0) != (b.families == 0);
+    let penalty =
+        if are_known || a.bytes == b.bytes { 0 } else { outside + off + 2 * OCTAVE * i32::from(is_only_one_known) };
     let pairs = a.traits.iter().zip(b.traits);
     if matches!(a.kind, Kind::Plan(..)) {
         let agree = pairs.into_iter().all(|(&a, b)| a & b != 0 || a == b);
@@ -216,7 +226,7 @@ fn likeness(a: &Mark, b: &Mark) -> i32 {
     let traits = pairs.filter(|(a, b)| *a == b).count() as i32 * OCTAVE / 2 - unlike * OCTAVE;
     let is_either_known = a.is_site_shared || b.is_site_shared;
     match (a.site, b.site) {
-        (Some(a), Some(b)) if a == b => (12 * OCTAVE - penalty).max(6 * OCTAVE) + traits,
+        (Some(a), Some(b)) if a == b => (14 * OCTAVE - penalty).max(6 * OCTAVE) + traits,
         (Some(_), Some(_)) if is_either_known => 0,
         // A build or a size may take another path to the same array.
         (Some(_), Some(_)) => OCTAVE / 2 + traits / 2 - penalty,

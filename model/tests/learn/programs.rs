@@ -56,6 +56,22 @@ pub fn multigrid(own: &mut Rank) {
     }
 }
 
+/// Pitched fields in pencils, with levels that come and go and a message for each field.
+pub fn pitched_levels(own: &mut Rank) {
+    let (rows, columns) = pencil_grid(own.ranks);
+    let mine = [own.n[0], share(own.n[1], columns, own.rank % columns), share(own.n[2], rows, own.rank / columns)];
+    let field = |[x, y, z]: [u64; 3]| (8 * (x + 2)).next_multiple_of(512) * (y + 2) * (z + 2);
+    (0..3 + own.scalars).for_each(|_| _ = own.take("field", field(mine)));
+    for (site, parts, side) in [("z", rows, mine[1]), ("y", columns, mine[2])] {
+        (0..4 * u64::from(parts > 1))
+            .for_each(|_| _ = own.take(site, 8 * (mine[0] + 2) * (side + 2) * (3 + own.scalars)));
+    }
+    let levels =
+        (0..).map(|level| mine.map(|length| length >> level)).take_while(|n| n.iter().all(|&length| length >= 4));
+    let taken: Vec<_> = levels.flat_map(|n| [n; 3]).map(|n| own.take("level", field(n))).collect();
+    taken.into_iter().for_each(|id| own.free(id));
+}
+
 /// Transposes between slabs, or between pencils where slabs would be thin, with one work area for all plans.
 pub fn transposes(own: &mut Rank) {
     let [nx, ny, nz] = own.n[..] else { panic!() };

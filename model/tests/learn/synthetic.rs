@@ -52,6 +52,11 @@ pub fn learned(program: &impl Fn(&mut Rank), sizes: Sizes) -> Learned {
     learn(&Vec::from_iter(sizes.iter().map(|(n, ranks)| record(program, n, *ranks, None)))).unwrap()
 }
 
+fn with_scalars(program: &impl Fn(&mut Rank)) -> Learned {
+    let runs = SMALL.iter().zip([1, 3, 0].into_iter().cycle());
+    learn(&Vec::from_iter(runs.map(|((n, ranks), scalars)| record(program, n, *ranks, Some(scalars))))).unwrap()
+}
+
 /// Each large run is in range with no risk, and within `share` of its peak.
 fn judge(learned: &Learned, program: &impl Fn(&mut Rank), sizes: Sizes, scalars: Option<u64>, share: f64) {
     for (n, ranks) in sizes {
@@ -70,10 +75,7 @@ fn assert_has(learned: &Learned, texts: &[&str]) {
 
 #[test]
 fn slabs_give_shares_counts_and_conditions() {
-    let runs = SMALL.iter().zip([0, 1, 3].into_iter().cycle().skip(1));
-    let learned =
-        learn(&Vec::from_iter(runs.map(|((n, ranks), scalars)| record(&programs::slabs, n, *ranks, Some(scalars)))))
-            .unwrap();
+    let learned = with_scalars(&programs::slabs);
     judge(&learned, &programs::slabs, &LARGE, Some(7), 0.002);
     assert_has(
         &learned,
@@ -94,6 +96,13 @@ fn multigrid_levels_are_one_entry() {
     let learned = learned(&programs::multigrid, &SMALL);
     judge(&learned, &programs::multigrid, &LARGE, None, 0.002);
     assert_has(&learned, &["repeat = ", "pow(2, level + 1)"]);
+}
+
+#[test]
+fn a_wide_pitch_is_found_on_every_level() {
+    let learned = with_scalars(&programs::pitched_levels);
+    judge(&learned, &programs::pitched_levels, &LARGE[..4], Some(5), 0.002);
+    assert_has(&learned, &["8 * round_up(nx + 2, 64)", "repeat = "]);
 }
 
 #[test]
