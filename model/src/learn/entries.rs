@@ -194,7 +194,7 @@ impl Lessons<'_> {
     /// Takes each multigrid's levels out of `families`, as one entry that repeats.
     fn levels(&self, families: &mut BTreeMap<usize, Group>) -> Vec<(Vec<Array>, Group)> {
         let samples = self.timeline.samples.len();
-        let first_of = |family: usize| self.sizes.families[family].level_of.map(|(first, _)| first);
+        let first_of = |family: usize| self.sizes.families[family].level_of;
         let firsts: BTreeSet<_> = families.keys().filter_map(|&family| first_of(family)).collect();
         let mut listed = Vec::new();
         for first in firsts {

@@ -195,11 +195,15 @@ fn write(factors: &[&Factor], mut scale: Expression, cost: u32, vocabulary: &Voc
         let total =
             |spelling: &&Spelling| trials.iter().map(|trial| i128::from(blocks(spelling).most_at(trial))).sum::<i128>();
         let likeliest = spellings.iter().min_by_key(cost).unwrap_or(&spellings[0]);
-        let rival = spellings
-            .iter()
-            .filter(|_| spellings.len() > 1)
-            .max_by_key(total)
-            .filter(|rival| total(rival) > total(&likeliest));
+        let has_setting =
+            |spelling: &Spelling| spelling.length.contains(&|part| matches!(part, Expression::Parameter(..)));
+        let is_rival = |other: &&Spelling| {
+            other.length != likeliest.length
+                && is_halved(other) == is_halved(likeliest)
+                && has_setting(other) == has_setting(likeliest)
+        };
+        let rival =
+            spellings.iter().filter(is_rival).max_by_key(total).filter(|rival| total(rival) > total(&likeliest));
         let top = rival.map(|rival| blocks(likeliest).with(Function::Max, blocks(rival)));
         spelt.push(match &mut scale {
             Number(bytes) if *bytes % likeliest.block == 0 => {

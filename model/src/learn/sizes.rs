@@ -17,15 +17,16 @@ use crate::{Grid, recording::format::TakeKind};
 /// The different sizes that a formula is sought for, largest first. The others are bounded together.
 const MOST_SEARCHES: usize = 400;
 
+/// The levels below a multigrid's first coarse one that are recognised.
+const MOST_LEVELS: i64 = 7;
+
 pub(super) struct Family {
     pub fit: Fit,
     pub kind: Option<TakeKind>,
     /// Its size in each run.
     pub values: Vec<i64>,
-    /// If it is a coarser level of a multigrid, the family of the first one and how far below that it is.
-    pub level_of: Option<(usize, i64)>,
-    /// The sizes of the level below it, if it may have one.
-    coarser: Option<Vec<i64>>,
+    /// If it is a coarser level of a multigrid, the family of the first one.
+    pub level_of: Option<usize>,
 }
 
 pub(super) struct Sizes {
@@ -62,13 +63,13 @@ impl Sizes {
                 if sizes.of_slot[slots[0]].is_some() || sizes.of_mixed.contains_key(&slots[0]) {
                     continue;
                 }
-                let mut family = sizes.known(rows, *kind, vocabulary);
-                if family.is_none() && search != Some(Effort::OnePiece) && sizes.mix(rows, *kind, slots, timeline) {
+                let mut family = sizes.known(rows, *kind);
+                if family.is_none() && sizes.mix(rows, *kind, slots, timeline) {
                     continue;
                 }
                 let effort = search.filter(|_| family.is_none() && (rows.runs.len() < 3 || searches.next().is_some()));
                 if let Some(fit) = effort.and_then(|effort| solver.solve_with(rows, effort)) {
-                    family = Some(sizes.add(fit, *kind, None, vocabulary));
+                    family = Some(sizes.add(fit, *kind, vocabulary));
                 }
                 slots.iter().for_each(|&slot| sizes.of_slot[slot] = family);
             }
@@ -107,35 +108,27 @@ impl Sizes {
         true
     }
 
-    fn known(&mut self, rows: &Rows, kind: Option<TakeKind>, vocabulary: &Vocabulary) -> Option<usize> {
-        let alike = || self.families.iter().enumerate().filter(|(_, family)| family.kind == kind);
-        if let Some((index, _)) = alike().find(|(_, family)| rows.agree_with(&family.values)) {
-            return Some(index);
-        }
-        let (index, finer) =
-            alike().find(|(_, family)| family.coarser.as_ref().is_some_and(|values| rows.agree_with(values)))?;
-        let (first, depth) = finer.level_of.unwrap_or((index, 0));
-        let fit = Fit::exact(coarser(&finer.fit.expression, &Number(1)), finer.fit.cost);
-        Some(self.add(fit, kind, Some((first, depth + 1)), vocabulary))
+    fn known(&self, rows: &Rows, kind: Option<TakeKind>) -> Option<usize> {
+        self.families.iter().position(|family| family.kind == kind && rows.agree_with(&family.values))
     }
 
-    fn add(
-        &mut self,
-        fit: Fit,
-        kind: Option<TakeKind>,
-        level_of: Option<(usize, i64)>,
-        vocabulary: &Vocabulary,
-    ) -> usize {
-        let values = |expression| vocabulary.term(expression, 0).values;
-        let next = Some(coarser(&fit.expression, &Number(1))).filter(|next| *next != fit.expression);
-        self.families.push(Family {
-            values: values(fit.expression.clone()),
-            coarser: next.map(values),
+    /// Adds a family, and the coarser levels that it would have if it were of a multigrid.
+    fn add(&mut self, fit: Fit, kind: Option<TakeKind>, vocabulary: &Vocabulary) -> usize {
+        let family = |fit: Fit, level_of| Family {
+            values: vocabulary.term(fit.expression.clone(), 0).values,
             fit,
             kind,
             level_of,
-        });
-        self.families.len() - 1
+        };
+        let first = self.families.len();
+        let levels = (1..=MOST_LEVELS).map(|depth| coarser(&fit.expression, &Number(depth)));
+        let levels: Vec<_> = levels
+            .filter(|level| *level != fit.expression)
+            .map(|level| family(Fit::exact(level, fit.cost), Some(first)))
+            .collect();
+        self.families.push(family(fit, None));
+        self.families.extend(levels);
+        first
     }
 }
 
