@@ -23,7 +23,7 @@ fn several() -> Vec<Text> {
 fn one_is_priced_as_it_ran() {
     let mut tab = Tab::new();
     tab.act(Action::Open(recording([600, 500, 400])));
-    assert_eq!((tab.value("grid"), tab.answer().estimate.verdict), ("600x500x400".into(), Verdict::DoesNotFit));
+    assert_eq!((tab.value("grid"), tab.answer().estimate.verdict), ("[600,500,400]".into(), Verdict::DoesNotFit));
     assert_eq!(tab.choose("card", "h200").reload().answer().estimate.verdict, Verdict::Fits);
     assert_eq!(tab.type_in("grid", "64^3").answer().estimate.verdict, Verdict::Unsupported);
 }
