@@ -119,7 +119,7 @@ fn nothing_is_written_for_a_run_that_is_known_to_fail_unless_that_is_asked_for()
             assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
         }
     }
-    let (status, _, error) = fit(TOO_LARGE, "--apply gpus --write new.x3d --script - --account a");
+    let (status, _, error) = fit(TOO_LARGE, "--apply gpus --write new.x3d --script - --account a --program b");
     assert_eq!((status, error.as_str()), (0, "Wrote new.x3d\nRebuild with the latest x3d2.\n"));
     assert_eq!(fit(TOO_LARGE, "--anyway --write new.x3d").0, 3, "it replaces nothing");
     let (status, _, error) = fit(TOO_LARGE, "--force --anyway --write new.x3d --script job.sh");
@@ -190,6 +190,12 @@ fn a_script_whose_risk_no_count_avoids_says_what_would() {
     let (status, script, _) = gridroom(folder().path(), &format!("{asked} --gpus 1024 --script -"));
     assert!(status == 0 && script.contains("4 planes a rank") && script.contains("To avoid it: "), "{script}");
     assert!(script.contains("export NVSHMEM_SYMMETRIC_SIZE=") && !script.contains("fixed_heap"), "{script}");
+}
+
+#[test]
+fn a_plan_is_not_written_where_the_script_expects_the_codes_input() {
+    let (status, _, error) = gridroom(folder().path(), "fit --workload x3d2 --grid 256^3 --write input.x3d --script -");
+    assert!(status == 3 && error.contains("x3d2 cannot read a plan"), "{error}");
 }
 
 #[test]

@@ -36,6 +36,11 @@ impl Cluster {
         if keys.contains_key("workload") {
             return Err(InputError::new("this is a plan, not a cluster"));
         }
+        for name in ["scheduler", "launcher", "network", "node_links"] {
+            if let Some(Value::String(choice)) = keys.get_mut(name) {
+                choice.make_ascii_lowercase();
+            }
+        }
         // `VARIABLE = 1` means the same as in quotes.
         for name in ["environment", "nvshmem_environment"] {
             let values = keys.get_mut(name).and_then(Value::as_object_mut).into_iter().flat_map(Keys::values_mut);

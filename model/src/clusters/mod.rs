@@ -137,14 +137,6 @@ impl Scheduler {
             Self::Pbs => "PBS",
         }
     }
-
-    /// The command that takes a script.
-    pub fn command(self) -> &'static str {
-        match self {
-            Self::Slurm => "sbatch",
-            Self::Pbs => "qsub",
-        }
-    }
 }
 
 impl Cluster {

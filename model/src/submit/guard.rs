@@ -16,7 +16,7 @@ pub struct Guard<'a> {
 }
 
 /// The keys that cannot change the guard's ruling, or that the job itself supplies.
-const LEFT_OUT: [&str; 4] = ["title", "gpus", "profile", "accept"];
+const LEFT_OUT: [&str; 3] = ["title", "gpus", "profile"];
 
 impl Guard<'_> {
     /// `program` and `ranks` are words of the shell already.
@@ -51,8 +51,13 @@ impl Guard<'_> {
             None => (" <<'END_OF_PLAN'", plan.to_toml() + "END_OF_PLAN\n"),
         };
         let search = self.folder.map(|folder| format!("PATH=\"$PATH\":{} ", word(folder))).unwrap_or_default();
+        let judged = match (&source, usual_input) {
+            (Some(_), _) => "the input as it is now",
+            (None, Some(_)) => "this plan, with the input file's values as they are now,",
+            (None, None) => "this plan, which you must keep in step with the run,",
+        };
         format!(
-            "\n# The guard reads the input as it is now, and judges it on this job's ranks and card.\n\
+            "\n# The guard judges {judged} on the job's ranks and card.\n\
              status=0\n\
              {search}gridroom guard {}{opening} || status=$?\n{document}\
              if [ \"$status\" -eq 2 ]; then exit 2; fi\n\

@@ -98,6 +98,7 @@ fn a_fault_in_a_clusters_file_is_named_with_its_line() {
         assert!(error.message.contains(cause) && error.line == Some(4), "{line}: {error}");
     }
     assert_eq!(Cluster::from_toml("name = 'x'\ncard = 't4'").unwrap_err().message, "a cluster needs `gpus_per_node`");
+    assert_eq!(Cluster::from_toml(&format!("{RACK}scheduler = 'PBS'")).unwrap().scheduler.label(), "PBS");
     assert!(Cluster::from_toml(ARRAYS).unwrap_err().message.contains("a plan"));
     assert_eq!(Cluster::from_toml(&format!("\u{feff}{}", RACK.replace('\n', " \r\n"))), Cluster::from_toml(RACK));
 }

@@ -116,7 +116,8 @@ fn a_users_text_stays_text() {
 
 #[test]
 fn each_centre_gets_what_it_asks_for() {
-    let cases: [(&str, &str, &str, &[&str], &[&str]); 10] = [
+    type Parts = &'static [&'static str];
+    let cases: [(&str, &str, &str, Parts, Parts); 10] = [
         (
             TAYLOR_GREEN,
             "perlmutter-80gb",

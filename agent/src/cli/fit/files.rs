@@ -132,7 +132,17 @@ impl Args {
         };
         let (text, missing) = (script.write(plan, estimate)?, script.missing(plan));
         remarks.extend(missing.map(String::from));
-        if let Some(usual) = plan.workload.rules().launch().input_file.filter(|_| script_input.is_none()) {
+        let launch = plan.workload.rules().launch();
+        if self.program.is_none() {
+            remarks.push(format!("The script starts `{}`; --program names another.", launch.program));
+        }
+        if let Some(usual) = launch.input_file.filter(|_| script_input.is_none()) {
+            let is_code_input = |path: &PathBuf| is_same(path, Path::new(usual));
+            if self.write.as_ref().is_some_and(is_code_input) {
+                let code = plan.workload.label();
+                let problem = format!("--write would put a plan in {usual}, and {code} cannot read a plan");
+                Err(InputError::new(format!("{problem}; call it plan.toml, or start from your input file")))?;
+            }
             remarks.push(format!("The script gives the code `{usual}`, which must be your input file for this run."));
         }
         if estimate.verdict > Verdict::Borderline && !self.no_guard {
