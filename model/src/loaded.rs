@@ -222,7 +222,10 @@ impl Loaded {
 }
 
 /// A forgotten axis makes any run fit, so a grid loses one only where `^1` marks each length that is left.
-fn check_axes(before: &Plan, after: &Plan, typed: &str) -> Result<(), InputError> {
+///
+/// # Errors
+/// If the `typed` grid took an axis from the plan `before`, and does not say so.
+pub fn check_axes(before: &Plan, after: &Plan, typed: &str) -> Result<(), InputError> {
     let [before, after] = [before, after].map(|plan| plan.workload.rules().grid());
     if after.len() >= before.len() || typed.matches("^1").count() == after.len() {
         return Ok(());

@@ -36,7 +36,10 @@ impl Hub {
 
     fn command(&self, arguments: &[&str]) -> Result<Command> {
         let mut command = gridroom()?;
-        command.args(arguments).env("GRIDROOM_DATA", self.folder.path().join("data"));
+        command
+            .args(arguments)
+            .env("GRIDROOM_DATA", self.folder.path().join("data"))
+            .env("XDG_STATE_HOME", self.folder.path());
         Ok(command)
     }
 

@@ -89,7 +89,11 @@ impl Component for App {
         view::page(&self.state, self.sought.as_deref(), &self.send)
     }
 
-    fn rendered(&mut self, _: &Context<Self>, _: bool) {
+    fn rendered(&mut self, _: &Context<Self>, is_first: bool) {
+        // Whoever is sent a sweep came for its table.
+        if is_first && self.state.shown().document().asked_sweep().is_some() {
+            focus::go_to("sweep");
+        }
         match (&self.sought, self.keyboard.take()) {
             (Some(key), _) => focus::go_to(&view::field_id(key)),
             (None, keyboard) => keyboard.into_iter().for_each(Keyboard::rescue),

@@ -117,10 +117,10 @@ impl PlanArgs {
         Ok(loaded.with(changes)?)
     }
 
-    /// The same for JSON, whose links are also the way to hand a plan on, and so need no page.
+    /// The same for JSON, whose links are also the way to hand a plan on, and so do not depend on what is running.
     pub fn load_for_json(&self) -> Result<Loaded> {
         let mut loaded = self.load()?;
-        loaded.page = loaded.page.or_else(|| (!self.no_link).then(|| LOCAL_PAGE.into()));
+        loaded.page = (!self.no_link).then(|| self.public_url.as_deref().unwrap_or(LOCAL_PAGE).into());
         Ok(loaded)
     }
 

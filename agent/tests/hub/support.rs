@@ -221,6 +221,7 @@ fn serve(folder: &TempDir, address: &str, options: &[String]) -> Option<(Child, 
     let log = File::options().create(true).append(true).open(folder.path().join("log")).unwrap();
     let mut command = gridroom();
     command.args(["serve", "--listen", address, "--data"]).arg(folder.path().join("data")).args(options);
+    command.env("XDG_STATE_HOME", folder.path());
     let mut child = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
     let mut line = String::new();
     BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();

@@ -29,6 +29,7 @@ async fn a_sweep_is_drawn_saved_and_linked_as_the_command_line_gives_it() -> Res
 
     let phone = Browser::open(&link, Screen::Phone).await?;
     assert_eq!(phone.text("#sweep table").await?, table);
+    phone.until("document.activeElement.id == 'sweep' && scrollY > 0", &[]).await?;
     assert_eq!(phone.evaluate("document.documentElement.scrollWidth <= innerWidth", &[]).await?, true);
     Ok(())
 }

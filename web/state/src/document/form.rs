@@ -1,6 +1,6 @@
 //! Changes made in the form.
 
-use gridroom_model::{Catalog, InputError, Plan, clusters::Cluster, plan::Target};
+use gridroom_model::{Catalog, InputError, Plan, clusters::Cluster, loaded::check_axes, plan::Target};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -45,6 +45,10 @@ impl Document {
 
     fn take(&mut self, typed: &[Typed], catalog: &Catalog) -> Result<(), InputError> {
         let plan = self.plan.with(typed.iter().map(|typed| (&typed.key, &typed.text)))?;
+        typed
+            .iter()
+            .filter(|typed| typed.key == "grid")
+            .try_for_each(|grid| check_axes(&self.plan, &plan, &grid.text))?;
         self.set_plan(settings::keep_in_step(&self.plan, plan), catalog);
         Ok(())
     }

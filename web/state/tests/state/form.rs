@@ -106,3 +106,12 @@ fn a_comparison_names_a_changed_entry_and_no_ids() {
     assert_eq!([after("u: "), after("Cluster")], [Some("4"), Some("Leonardo Booster")], "{rows:?}");
     assert!(after("Card").is_some_and(|card| card.contains("A100 64 GB")), "{rows:?}");
 }
+
+#[test]
+fn a_grid_that_lacks_an_axis_has_no_verdict_unless_that_is_spelt_out() {
+    let mut tab = Tab::new();
+    tab.drop_file("plan.toml", crate::support::TRANSFORM);
+    assert_eq!(tab.type_in("grid", "2048x2048").figure(), None);
+    assert_eq!(tab.type_in("grid", "2048^1x2048^1").value("grid"), "[2048,2048]");
+    assert!(tab.figure().is_some());
+}
