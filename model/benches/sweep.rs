@@ -10,16 +10,19 @@ use gridroom_model::{
 
 fn main() -> Result<(), InputError> {
     println!(
-        "Each code's starter plan on 250 grids, 5 GPU counts, 4 clusters and 2 margins, as JSON. The goal is 1 s."
+        "Each code's starter plan on 25 grids, 5 GPU counts, 4 clusters and 20 margins, as JSON. The goal is 1 s."
     );
     println!("{:14}    rows  priced  seconds", "");
     for (name, _) in Workload::offered() {
         let loaded = Loaded::read(name, Workload::starter(name)?.as_bytes(), Catalog::bundled())?;
         let grid = loaded.plan.workload.rules().grid();
-        let longer =
-            |more: u64| Vec::from_iter([grid[0] + 32 * more].iter().chain(&grid[1..]).map(u64::to_string)).join("x");
-        let grids = Axis { key: "grid".into(), values: (0..250).map(longer).collect() };
-        let others = ["gpus=1..16:x2", "cluster=leonardo,alps,jupiter,perlmutter", "margin=5,10"].map(str::parse);
+        let longer = |more: u64| {
+            let lengths =
+                (1..).zip(grid.iter()).map(|(axis, length)| length + u64::from(axis == grid.len()) * 32 * more);
+            Vec::from_iter(lengths.map(|length| length.to_string())).join("x")
+        };
+        let grids = Axis { key: "grid".into(), values: (0..25).map(longer).collect() };
+        let others = ["gpus=1..16:x2", "cluster=leonardo,alps,jupiter,perlmutter", "margin=1..20"].map(str::parse);
         let axes = [Ok(grids)].into_iter().chain(others).collect::<Result<_, _>>()?;
         let (sweep, start, mut priced) = (Sweep::new(loaded, Vec::new(), axes, false)?, Instant::now(), 0);
         for row in sweep.rows() {

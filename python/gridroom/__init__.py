@@ -58,7 +58,8 @@ def sweep(
         if not isinstance(values, list):
             raise InputError(f"{key}: give a list of the values to try")
     texts = [(key, [_input.text(value) for value in values]) for key, values in axes]
-    return [json.loads(row) for row in opened.sweep(_input.changes(fixed), texts, fit)]
+    files = _input.cluster_files(dict(texts).get("cluster", []))
+    return [json.loads(row) for row in opened.sweep(_input.changes(fixed), texts, files, fit)]
 
 
 def work_area(n: int | str | Iterable[int], type: str, batch: int = 1, **keys: Any) -> WorkArea:

@@ -14,6 +14,7 @@ from ._native import InputError
 Source = Union[str, "os.PathLike[str]", Mapping[str, Any], None]
 
 _PATIENCE_SECONDS = 20
+_USUAL_BYTES = 1 << 14
 
 
 def plain(value: Any) -> Any:
@@ -37,7 +38,15 @@ def text(value: Any) -> str:
 
 
 def changes(keys: Mapping[str, Any]) -> list[tuple[str, str]]:
-    return [(key, text(plain(value))) for key, value in keys.items()]
+    texts = {key: text(plain(value)) for key, value in keys.items()}
+    for name, contents in cluster_files([texts.get("cluster", "")]).items():
+        texts["cluster"] = _native.cluster(name, contents)
+    return list(texts.items())
+
+
+def cluster_files(names: Iterable[str]) -> dict[str, bytes]:
+    """The contents of those clusters that are named by their files."""
+    return {name: _read(name, _native.CLUSTER_BYTES) for name in names if "/" in name or name.endswith(".toml")}
 
 
 def take_profile(keys: dict[str, Any]) -> bytes | None:
@@ -82,7 +91,9 @@ def _read(path: str, limit: int) -> bytes:
     """At most one byte past the limit, which the model then refuses."""
     try:
         with open(os.path.expanduser(path), "rb") as file:
-            return file.read(limit + 1)
+            # Making room for the whole limit would take longer than an estimate.
+            start = file.read(_USUAL_BYTES)
+            return start if len(start) < _USUAL_BYTES else start + file.read(limit + 1 - len(start))
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {path}: {error}") from None
 

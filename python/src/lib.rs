@@ -3,8 +3,11 @@
 #![cfg(feature = "extension")]
 #![forbid(unsafe_code)]
 
+use std::collections::BTreeMap;
+
 use gridroom_model::{
     Catalog, Grid, Link, Loaded, Precision, ProfileFile, cards,
+    clusters::Cluster,
     fft::{Report, Shape},
     limits,
     loaded::LOCAL_PAGE,
@@ -107,10 +110,16 @@ impl Plan {
         python: Python<'_>,
         changes: Changes,
         vary: Vec<(String, Vec<String>)>,
+        cluster_files: BTreeMap<String, Vec<u8>>,
         fit: bool,
     ) -> PyResult<Vec<String>> {
         let axes = vary.into_iter().map(|(key, values)| Axis { key, values }).collect();
-        let sweep = Sweep::new(self.loaded.clone(), self.all(changes), axes, fit).map_err(Refused)?;
+        let read = |name: &str| {
+            let contents = cluster_files.get(name).map(|contents| String::from_utf8_lossy(contents));
+            contents.map(|text| Cluster::from_toml(&text).map_err(|error| error.in_file(name))).transpose()
+        };
+        let sweep = Sweep::new(self.loaded.clone(), self.all(changes), axes, fit);
+        let sweep = sweep.and_then(|sweep| sweep.reading_clusters(read)).map_err(Refused)?;
         let row =
             |index| python.check_signals().map(|()| python.detach(|| wire::write(&sweep.json(&sweep.row(index)))));
         (0..sweep.count()).map(row).collect()
@@ -137,6 +146,12 @@ fn work_area(lengths: &str, kind: &str, batch: &str, keys: Changes, profile: Opt
     Ok(wire::write(&Report::new(shape, width.map(|run| run.precision), &target, &catalog)?))
 }
 
+/// The value of the key `cluster` for the file called `name`.
+#[pyfunction]
+fn cluster(name: &str, contents: &[u8]) -> Result<String, Refused> {
+    Ok(Cluster::from_toml(&String::from_utf8_lossy(contents)).map_err(|error| error.in_file(name))?.as_setting())
+}
+
 #[pyfunction]
 fn is_link(text: &str) -> bool {
     Link::is_meant(text)
@@ -156,9 +171,11 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("LOCAL_PAGE", LOCAL_PAGE)?;
     module.add("RECORDING_BYTES", limits::RECORDING_BYTES.most)?;
     module.add("PROFILE_BYTES", limits::PROFILE_BYTES.most)?;
+    module.add("CLUSTER_BYTES", limits::CLUSTER_BYTES.most)?;
     module.add("SWEEP_ROWS", limits::SWEEP_ROWS.most)?;
     module.add_class::<Plan>()?;
     module.add_function(wrap_pyfunction!(work_area, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster, module)?)?;
     module.add_function(wrap_pyfunction!(is_link, module)?)?;
     module.add_function(wrap_pyfunction!(short_link, module)?)
 }

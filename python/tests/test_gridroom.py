@@ -63,6 +63,18 @@ def test_keywords_take_pythons_and_numpys_values() -> None:
     assert [gridroom.estimate(CHANNEL, profile=PROFILE)] == printed("estimate", CHANNEL, "--profile", PROFILE)
 
 
+def test_a_cluster_may_be_a_file(tmp_path: Path) -> None:
+    path = tmp_path / "ours.toml"
+    path.write_bytes(subprocess.check_output([COMMAND, "clusters", "leonardo", "--file"]))
+    answer = gridroom.estimate(PLAN, cluster=path, nodes=2)
+    assert (answer["gpus"], answer["basis"]["card"]) == (8, "a100-64gb")
+    rows = gridroom.sweep(PLAN, cluster=[path, "leonardo"], nodes=2)
+    assert [(row["plan"]["cluster"], row["high"]) for row in rows] == [
+        (str(path), answer["high"]),
+        ("leonardo", answer["high"]),
+    ]
+
+
 def test_fit_is_the_commands() -> None:
     answer = gridroom.fit(CHANNEL, card="a100-40gb", lock=[2])
     assert [answer] == printed("fit --card a100-40gb --lock 2", CHANNEL)
