@@ -102,7 +102,8 @@ fn a_bad_checkpoint_value_loses_only_the_keys_after_it() {
 fn other_files_are_named_for_what_they_are() {
     for (text, cause) in [
         ("! -*- mode: f90 -*-\n&BasicParam\nnx = 65\n/End\n", "Incompact3d"),
-        ("&other a = 1 /", "needs a &domain_settings"),
+        ("&other a = 1 /", "another code's namelist"),
+        ("&solver_params Re = 1 /", "needs a &domain_settings"),
         ("grid = [8, 8, 8]", "needs `workload"),
         (" \n", "empty"),
         ("&\0d\0", "UTF-16"),
