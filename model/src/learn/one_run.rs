@@ -50,11 +50,11 @@ pub fn describe(recording: &Recording) -> Result<String, InputError> {
     let card = header.card.as_deref().map(|card| format!(" on {}", shortened(card, 100))).unwrap_or_default();
     let mut about = format!("Recorded{card}. Work areas come from the tables.");
     let mut sheet = Sheet::default();
-    sheet.keys = vec![
+    sheet.keys.extend([
         ("title", format!("Recording of {program}").into()),
         ("grid", grid.to_vec().into()),
         ("gpus", header.ranks.into()),
-    ];
+    ]);
     sheet.keys.extend(process::measured_card(recording).map(|card| ("card", card.id.into())));
     let cufft = header.cufft.as_deref().and_then(|cufft| cufft.parse::<CufftVersion>().ok());
     sheet.keys.extend(cufft.map(|cufft| ("cufft", cufft.to_string().into())));

@@ -90,7 +90,7 @@ impl Recording {
                 return Ok(());
             }
             Op::Name { site, name } => {
-                self.names.insert(Site::of(site), name.clone());
+                self.names.extend((!name.trim().is_empty()).then(|| (Site::of(site), name.clone())));
                 return Ok(());
             }
             Op::Failed { bytes } => self.refused = self.refused.max(Some(*bytes)),
