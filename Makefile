@@ -32,6 +32,7 @@ check-aarch64:
 
 # Runs every test. No GPU is needed.
 test: browser
+	@scripts/need python3 python3
 	$(WITH_PAGE) cargo build $(NATIVE) --all-targets && cargo test $(NATIVE)
 	@$(MAKE) --no-print-directory test-python
 
@@ -66,8 +67,10 @@ test-python: python-tools
 	$(call INSTALL_WHEEL,target/python)
 	GRIDROOM=$${CARGO_TARGET_DIR:-$(CURDIR)/target}/debug/gridroom $(PYTHON_TOOLS)/pytest --quiet python/tests
 
+lint-python: START_UP = ../agent/src/record/sitecustomize.py
 lint-python: python-tools
-	cd python && $(PYTHON_TOOLS)/ruff check && $(PYTHON_TOOLS)/ruff format --check && $(PYTHON_TOOLS)/mypy
+	cd python && $(PYTHON_TOOLS)/ruff check . $(START_UP) && $(PYTHON_TOOLS)/ruff format --check . $(START_UP) && \
+		$(PYTHON_TOOLS)/mypy && $(PYTHON_TOOLS)/mypy $(START_UP)
 	cargo clippy --locked --package gridroom-python --features extension -- -D warnings
 
 # Run as a file in python/, it would find the source there and not the wheel.
