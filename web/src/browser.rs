@@ -7,7 +7,7 @@ use gloo::{
 use gridroom_model::{InputError, limits};
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{File, HtmlAnchorElement, HtmlTextAreaElement, Url};
+use web_sys::{Blob, File, HtmlAnchorElement, HtmlTextAreaElement, Url};
 
 use crate::storage::Stored;
 
@@ -47,7 +47,21 @@ pub fn download(name: &str, bytes: &[u8]) -> Result<(), InputError> {
 pub async fn read(file: &File) -> Result<Vec<u8>, InputError> {
     let limit = if file.name().ends_with(".jsonl") { limits::RECORDING_BYTES } else { limits::INPUT_BYTES };
     limit.check(file.size() as u64)?;
-    let buffer = JsFuture::from(file.array_buffer()).await;
+    bytes(file).await
+}
+
+/// Hands on a file of any size, piece by piece. The page is painted in between.
+pub async fn read_pieces(file: &File, mut take: impl FnMut(&[u8])) -> Result<(), InputError> {
+    const PIECE: u64 = 1 << 21;
+    for start in (0..file.size() as u64).step_by(PIECE as usize) {
+        let piece = file.slice_with_f64_and_f64(start as f64, (start + PIECE) as f64);
+        take(&bytes(&piece.map_err(|_| InputError::new("the browser cannot read it"))?).await?);
+    }
+    Ok(())
+}
+
+async fn bytes(blob: &Blob) -> Result<Vec<u8>, InputError> {
+    let buffer = JsFuture::from(blob.array_buffer()).await;
     let buffer = buffer.map_err(|_| InputError::new("the browser cannot read it; is it a folder?"))?;
     Ok(js_sys::Uint8Array::new(&buffer).to_vec())
 }

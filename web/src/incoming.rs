@@ -4,10 +4,11 @@ use gloo::{
     events::{EventListener, EventListenerOptions},
     utils::window,
 };
-use gridroom_state::{Action, State, document::Text};
+use gridroom_model::explain::LogReader;
+use gridroom_state::{Action, Log, State, document::Text};
 use wasm_bindgen::JsCast;
 use wasm_bindgen_futures::spawn_local;
-use web_sys::{ClipboardEvent, DragEvent, Element, Event, FileList};
+use web_sys::{ClipboardEvent, DragEvent, Element, Event, File, FileList};
 
 use crate::{address, browser, command::Sender};
 
@@ -50,12 +51,24 @@ pub fn open(files: Option<FileList>, send: &Sender) {
             match browser::read(&file).await.map(|bytes| Text { name: Some(file.name()), bytes }) {
                 Ok(text) if text.is_recording() => recordings.push(text),
                 Ok(text) => others.push(Action::Open(text)),
-                Err(error) => others.push(Action::Unreadable(file.name(), error)),
+                Err(error) => others.push(match long_log(&file, &send).await {
+                    Some(log) => Action::Explain(Some(log.into())),
+                    None => Action::Unreadable(file.name(), error),
+                }),
             }
         }
         let learn = (!recordings.is_empty()).then_some(Action::Learn(recordings));
         learn.into_iter().chain(others).for_each(|action| send.emit(action));
     });
+}
+
+/// A file that is too large for any input, if it is a log.
+async fn long_log(file: &File, send: &Sender) -> Option<Log> {
+    let mut reader = LogReader::default();
+    send.notify(format!("Reading {}…", file.name()));
+    let outcome = browser::read_pieces(file, |piece| reader.feed(piece)).await;
+    send.emit(Action::Notice(None));
+    outcome.ok().and_then(|()| Log::new(Some(file.name()), reader))
 }
 
 /// The path of this hub's short link, if `action` brings one. Only the hub can open it.

@@ -3,6 +3,7 @@
 mod documents;
 mod editing;
 mod hub;
+mod logs;
 mod measuring;
 mod recordings;
 mod sharing;

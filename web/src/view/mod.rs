@@ -14,6 +14,7 @@ mod found;
 mod header;
 mod icon;
 mod lines;
+mod log;
 mod measure;
 mod nodes;
 mod parts;
@@ -63,6 +64,7 @@ fn planner(state: &State, sought: Option<&str>, send: &Sender) -> Html {
         Some(answer) => Part::new((answer.clone(), measure::Offer::of(state)), answer::answer, send),
         None => Part::new(shown.clone(), answer::faults, send),
     };
+    let log = state.log().map(|log| Part::new((Same(log.clone()), answer.clone()), log::log, send).view());
     let compared = state.pinned().zip(answer.clone()).map(|(pinned, answer)| (Same(pinned.clone()), answer));
     let details = [
         compared.map(|both| Part::new(both, compare::compare, send).view()).unwrap_or_default(),
@@ -77,7 +79,7 @@ fn planner(state: &State, sought: Option<&str>, send: &Sender) -> Html {
     // On a phone the answer comes first, then the form, then the rest.
     html! {
         <main class="planner">
-            <section id="answer" aria-label="The answer" tabindex="-1">{measure::locked(state, send)}{verdict.view()}</section>
+            <section id="answer" aria-label="The answer" tabindex="-1">{measure::locked(state, send)}{log.unwrap_or_default()}{verdict.view()}</section>
             <aside id="form" aria-label="The plan" tabindex="-1">{Part::new(form, form::form, send).view()}</aside>
             <div id="details" hidden={shown.answer().is_none()} aria-busy={parts::flag(is_searching)}>{for details}</div>
         </main>

@@ -37,7 +37,7 @@ pub fn source(shown: &Same<Shown>, send: &Sender) -> Html {
 fn chooser(name: &Option<String>, send: &Sender) -> Html {
     let (title, hint) = match name {
         Some(name) => (name.as_str(), "Drop or choose another file."),
-        None => ("Drop or choose an input file", "It never leaves this browser."),
+        None => ("Drop or choose an input file", "Or a dead job's log. Neither leaves this browser."),
     };
     let chosen = |event: Event| Command::OpenFiles(event.target_unchecked_into::<HtmlInputElement>().files());
     // Emptied first, or choosing a file again after mending it would be no change.

@@ -10,7 +10,7 @@ use gridroom_model::{
 };
 
 use crate::{
-    Document, Entry, State, Step, TextBox, View,
+    Document, Entry, Log, State, Step, TextBox, View,
     document::{JobText, Origin, Text, settings},
     hub::{Measuring, News},
     recordings,
@@ -29,10 +29,12 @@ pub enum Action {
     RemoveEntry(&'static str, usize),
     /// Takes up the changes that a search proposed in answer to this question.
     Adopt(Question, Rc<Keys>),
-    /// Takes what was dropped or pasted: an input file, a plan, a link, a profile, a recording or a cluster.
+    /// Takes what was dropped or pasted: an input file, a plan, a link, a profile, a recording, a cluster or a log.
     Open(Text),
     /// Takes recordings that were dropped together.
     Learn(Vec<Text>),
+    /// Shows this log's diagnosis, or none.
+    Explain(Option<Rc<Log>>),
     /// The file with this name could not be had.
     Unreadable(String, InputError),
     /// A keystroke in the file's text.
@@ -138,12 +140,16 @@ impl State {
             Action::Open(text) => {
                 self.view = View::Planner;
                 let origin = document.origin_of(&text);
-                self.open(document, text, origin, effects);
+                match Log::of(&text) {
+                    Some(log) => self.log = Some(Rc::new(log)),
+                    None => self.open(document, text, origin, effects),
+                }
             }
             Action::Learn(texts) => {
                 self.view = View::Planner;
                 self.take_recordings(document, &texts, effects);
             }
+            Action::Explain(log) => (self.view, self.log) = (View::Planner, log),
             Action::Unreadable(name, error) => {
                 self.view = View::Planner;
                 let text = Text { name: Some(name), bytes: Vec::new() };

@@ -11,6 +11,7 @@ pub mod comparison;
 pub mod document;
 mod history;
 pub mod hub;
+mod log;
 mod recordings;
 mod same;
 pub mod searches;
@@ -26,6 +27,7 @@ pub use answer::{Answer, Better, Probed};
 pub use document::Document;
 pub use history::{Entry, Step, View};
 use hub::Hub;
+pub use log::Log;
 pub use same::Same;
 use searches::{Found, Question, Topic};
 use shelf::{Kept, Stock};
@@ -43,6 +45,7 @@ pub struct State {
     found: Vec<Rc<Found>>,
     /// A passing word on what has just been done.
     notice: Option<Rc<String>>,
+    log: Option<Rc<Log>>,
     kept: Rc<Kept>,
     hub: Hub,
 }
@@ -55,14 +58,27 @@ enum TextBox {
     Job(document::JobText),
 }
 
+fn opening_plan() -> Plan {
+    Plan::from_toml(include_str!("opening.toml")).expect("a test reads the opening plan")
+}
+
 impl State {
     /// The page on its opening plan, with what the user brought on earlier visits.
     pub fn new(kept: Kept) -> Self {
-        let plan = Plan::from_toml(include_str!("opening.toml")).expect("a test reads the opening plan");
         let hub = Hub::default();
-        let shown = Shown::new(Document::new(plan), Stock::new(&kept, &hub, None, None), None);
+        let shown = Shown::new(Document::new(opening_plan()), Stock::new(&kept, &hub, None, None), None);
         let (shown, kept) = (Rc::new(shown), Rc::new(kept));
-        Self { view: View::Planner, shown, pinned: None, typing: None, found: Vec::new(), notice: None, kept, hub }
+        Self {
+            view: View::Planner,
+            shown,
+            pinned: None,
+            typing: None,
+            found: Vec::new(),
+            notice: None,
+            log: None,
+            kept,
+            hub,
+        }
     }
 
     pub fn view(&self) -> View {
@@ -79,6 +95,10 @@ impl State {
 
     pub fn notice(&self) -> Option<&Rc<String>> {
         self.notice.as_ref()
+    }
+
+    pub fn log(&self) -> Option<&Rc<Log>> {
+        self.log.as_ref()
     }
 
     pub fn kept(&self) -> &Rc<Kept> {

@@ -5,6 +5,7 @@
 mod files;
 mod form;
 mod hub;
+mod logs;
 mod recordings;
 mod sequences;
 mod support;
