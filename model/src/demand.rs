@@ -1,6 +1,6 @@
 //! What a rank asks of its device, in order. A demand knows no card and no library version.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt::Write, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -93,7 +93,42 @@ pub struct Item {
     /// Its name for people.
     pub label: Cow<'static, str>,
     /// How its size follows from the plan, with this plan's numbers.
-    pub formula: String,
+    pub formula: Working,
+}
+
+/// An [`Item`]'s formula. Only the fullest rank's is ever read, so the commonest kind waits until then to be written.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub enum Working {
+    /// As it is shown.
+    Text(String),
+    /// So many times this size, and then these words.
+    Times(u64, Bytes, Arc<str>),
+}
+
+impl From<String> for Working {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<&str> for Working {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<Working> for String {
+    fn from(working: Working) -> Self {
+        match working {
+            Working::Text(text) => text,
+            Working::Times(count, size, words) => {
+                let mut text = String::with_capacity(32 + words.len());
+                let _ = write!(text, "{count} × {size}");
+                text + &words
+            }
+        }
+    }
 }
 
 /// A position in [`Demand::items`].
@@ -216,7 +251,7 @@ impl Demand {
         &mut self,
         id: impl Into<Cow<'static, str>>,
         label: impl Into<Cow<'static, str>>,
-        formula: impl Into<String>,
+        formula: impl Into<Working>,
     ) -> ItemId {
         self.items.push(Item { id: id.into(), label: label.into(), formula: formula.into() });
         ItemId(self.items.len() - 1)

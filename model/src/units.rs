@@ -103,18 +103,26 @@ impl Sum for Bytes {
 /// Binary units, with two decimals from GiB upwards: `518 MiB`, `79.18 GiB`.
 impl fmt::Display for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let in_units = |shift: u32, parts: u128| (u128::from(self.0) * parts + (1 << (shift - 1))) >> shift;
-        let decimals = |shift, unit| {
-            let hundredths = in_units(shift, 100);
-            format!("{}.{:02} {unit}", hundredths / 100, hundredths % 100)
+        if f.width().is_none() {
+            return self.write(f);
+        }
+        let mut text = String::new();
+        self.write(&mut text)?;
+        f.pad(&text)
+    }
+}
+
+impl Bytes {
+    fn write(self, f: &mut dyn fmt::Write) -> fmt::Result {
+        let in_units = |shift: u32, parts: u128| ((u128::from(self.0) * parts + (1 << (shift - 1))) >> shift) as u64;
+        let (hundredths, unit) = match self.0.checked_ilog2().unwrap_or(0) {
+            0..10 => return write!(f, "{} B", self.0),
+            10..20 => return write!(f, "{} KiB", in_units(10, 1)),
+            20..30 => return write!(f, "{} MiB", in_units(20, 1)),
+            30..40 => (in_units(30, 100), "GiB"),
+            _ => (in_units(40, 100), "TiB"),
         };
-        f.pad(&match self.0.checked_ilog2().unwrap_or(0) {
-            0..10 => format!("{} B", self.0),
-            10..20 => format!("{} KiB", in_units(10, 1)),
-            20..30 => format!("{} MiB", in_units(20, 1)),
-            30..40 => decimals(30, "GiB"),
-            _ => decimals(40, "TiB"),
-        })
+        write!(f, "{}.{:02} {unit}", hundredths / 100, hundredths % 100)
     }
 }
 

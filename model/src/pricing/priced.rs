@@ -136,7 +136,7 @@ impl Priced {
 
     /// The lines of the demand whose items these are.
     pub fn lines(&self, items: Vec<Item>) -> Vec<Line> {
-        let own = items.into_iter().map(|item| [item.id, item.label, item.formula.into()]);
+        let own = items.into_iter().map(|item| [item.id, item.label, String::from(item.formula).into()]);
         let names = own.chain(SHARED.map(|texts| texts.map(Cow::Borrowed)));
         names.zip(&self.lines).filter_map(|(names, size)| line(names, size)).collect()
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{data, description::Text, entries::UNCERTAINTY, share::Share};
 use crate::{
     Bytes, Demand, Grid, InputError, Precision, Risk, Span,
-    demand::{Allocator, BufferId, ItemId, Size},
+    demand::{Allocator, BufferId, ItemId, Size, Working},
     limits::{self, check_text},
     phrases,
     plan::Run,
@@ -34,15 +34,18 @@ pub(super) struct Array<N> {
     /// Its place in the plan's list.
     #[serde(skip)]
     pub index: usize,
-    /// Its `size` as it is written.
+    /// What its line says after the value of its `size`, if it has one.
     #[serde(skip)]
-    written_size: Option<Arc<str>>,
+    after_size: Option<Arc<str>>,
+    /// Whether an earlier entry has its name.
+    #[serde(skip)]
+    pub may_repeat_name: bool,
     /// A key whose size is a small number with no unit, and that number.
     #[serde(skip)]
     bare: Option<(&'static str, u64)>,
     pub when: Option<N>,
     pub repeat: Option<N>,
-    name: Option<String>,
+    pub name: Option<String>,
     kind: Option<Kind>,
     count: Option<N>,
     bytes_per_point: Option<N>,
@@ -104,7 +107,8 @@ impl<N> Array<N> {
         let mut next = |key, number: &Option<N>| number.as_ref().map(|number| next(key, number)).transpose();
         Ok(Array {
             index: self.index,
-            written_size: self.written_size.clone(),
+            after_size: self.after_size.clone(),
+            may_repeat_name: self.may_repeat_name,
             bare: self.bare,
             when: next("when", &self.when)?,
             repeat: next("repeat", &self.repeat)?,
@@ -148,11 +152,14 @@ impl<N> Array<N> {
             ),
             ("imbalance", rule(is_particles || self.imbalance.is_none(), "only an array with `particles` has one")),
         ];
-        let written_size = written.size.as_ref().map(|size| size.0.trim().into());
+        let after_size = written.size.as_ref().map(|size| size.0.trim()).map(|size| {
+            let is_formula = size.starts_with(char::is_alphabetic) || size.contains(['*', '+', '-', '/', '(']);
+            if is_formula { format!(", which is {size}").into() } else { Arc::default() }
+        });
         let bare = [("size", &written.size), ("high", &written.high)].into_iter().find_map(|(key, size)| {
             Some((key, size.as_ref()?.0.trim().parse().ok().filter(|size| (1..LEAST_BARE_SIZE).contains(size))?))
         });
-        check_entry("array", index, outcomes).map(|()| Self { index, written_size, bare, ..self })
+        check_entry("array", index, outcomes).map(|()| Self { index, after_size, bare, ..self })
     }
 
     pub fn phase(&self) -> Phase<'_> {
@@ -223,22 +230,25 @@ impl Array<u64> {
         Some(Risk::new("bare_size", message).settled_by(key(name)))
     }
 
-    /// Declares the one line of an entry's `levels`, and gives what each asks for.
-    pub fn declare<'a>(levels: &'a [Self], demand: &mut Demand, setting: &Setting) -> Vec<Taken<'a>> {
-        let Some(first @ Self { index, .. }) = levels.first() else { return Vec::new() };
+    /// Declares the one line of an entry's `levels`, and gives what each asks for. The demand's first `fixed` lines
+    /// are no array's.
+    pub fn declare<'a>(
+        levels: &'a [Self],
+        demand: &mut Demand,
+        fixed: usize,
+        setting: &Setting,
+        taken: &mut Vec<Taken<'a>>,
+    ) {
+        let Some(first @ Self { index, .. }) = levels.first() else { return };
         let name = first.name.clone().unwrap_or_else(|| format!("Array {index}"));
         let is_taken = is_shared_line(&name)
             || ["fft_work", "fft_data", data::ID, UNCERTAINTY].contains(&name.as_str())
             || name.starts_with("array.");
-        let is_repeated = demand.items.iter().any(|item| item.id == name);
+        let earlier = if first.may_repeat_name { &demand.items } else { &demand.items[..fixed] };
+        let is_repeated = earlier.iter().any(|item| item.id == name);
         let id = if first.name.is_none() || is_taken || is_repeated { format!("array.{index}") } else { name.clone() };
-        let mut formula = format!("{} × {}", first.count(), first.explained(setting));
-        formula.extend((levels.len() > 1).then(|| format!(" on the first of {} levels", levels.len())));
-        formula.extend(first.space.iter().map(|space| format!("; the largest in the space `{space}` is counted")));
-        formula
-            .extend(first.phase().name().map(|phase| format!(", during {phase}; counted as far as that is the peak")));
-        let item = demand.item(id, name, formula);
-        levels.iter().map(|array| array.taken(item, demand.usual_allocator(), setting)).collect()
+        let item = demand.item(id, name, first.explained(levels.len(), setting));
+        taken.extend(levels.iter().map(|array| array.taken(item, demand.usual_allocator(), setting)));
     }
 
     fn size(&self, setting: &Setting) -> Bytes {
@@ -249,17 +259,20 @@ impl Array<u64> {
         }
     }
 
-    fn explained(&self, setting: &Setting) -> String {
-        let point = self.point(setting.run);
-        match (&self.written_size, self.own_particles(setting.run)) {
-            (Some(written), _)
-                if written.starts_with(char::is_alphabetic) || written.contains(['*', '+', '-', '/', '(']) =>
-            {
-                format!("{}, which is {written}", self.size(setting))
+    fn explained(&self, levels: usize, setting: &Setting) -> Working {
+        let mut rest = if levels > 1 { format!(" on the first of {levels} levels") } else { String::new() };
+        rest.extend(self.space.iter().flat_map(|space| ["; the largest in the space `", space, "` is counted"]));
+        rest.extend(
+            self.phase().name().iter().flat_map(|phase| [", during ", phase, "; counted as far as that is the peak"]),
+        );
+        let (count, point) = (self.count(), self.point(setting.run));
+        match (&self.after_size, self.own_particles(setting.run)) {
+            (Some(words), _) if rest.is_empty() => Working::Times(count, self.size(setting), words.clone()),
+            (Some(words), _) => Working::Times(count, self.size(setting), [&**words, &rest].concat().into()),
+            (_, Some(particles)) => {
+                format!("{count} × {particles} particles on the fullest rank × {point}{rest}").into()
             }
-            (Some(_), _) => self.size(setting).to_string(),
-            (_, Some(particles)) => format!("{particles} particles on the fullest rank × {point}"),
-            _ => format!("({}) points × {point}", phrases::extents(&self.extents(setting))),
+            _ => format!("{count} × ({}) points × {point}{rest}", phrases::extents(&self.extents(setting))).into(),
         }
     }
 

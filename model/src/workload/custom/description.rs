@@ -1,6 +1,6 @@
 //! What a `custom` plan says of its code, with the formulas read. It holds no grid, no parameter's value and no pool's setting.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -171,10 +171,11 @@ impl Description {
         let lets = written.r#let.iter().map(|(name, text)| (name.as_str(), text.0.as_str()));
         let mut reader = Reader { parser: Parser::new(inputs, lets)?, parameters: &parameters };
 
-        let mut arrays = Vec::new();
+        let (mut arrays, mut names) = (Vec::new(), BTreeSet::new());
         for (index, array) in written.array.iter().enumerate() {
             let entry = format!("array.{index}");
-            let read = array.try_map(|key, text| reader.in_entry(&entry, key, text, array.repeat.is_some()))?;
+            let mut read = array.try_map(|key, text| reader.in_entry(&entry, key, text, array.repeat.is_some()))?;
+            read.may_repeat_name = !names.insert(&array.name);
             arrays.push(read.placed(index, array)?);
         }
         let mut ffts = Vec::new();

@@ -12,14 +12,14 @@ use crate::{
     demand::{Allocator, Handle, Refusal, Size},
     plan::Run,
     pool::Pool,
-    workload::{
-        checks::short_line,
-        phase::{self, Phase},
-    },
+    workload::{checks::short_line, phase::Phase},
 };
 
 /// The id of the line for what a description may have left out.
 pub(super) const UNCERTAINTY: &str = "uncertainty";
+
+/// A phase with the places of its entries, where the FFTs count on from the arrays.
+type Group<'a> = (Phase<'a>, Vec<usize>);
 
 pub(super) struct Entries<'a> {
     pub description: &'a Description,
@@ -32,8 +32,7 @@ pub(super) struct Entries<'a> {
 }
 
 impl Entries<'_> {
-    /// Each phase with the places of its entries, where the FFTs count on from the arrays.
-    fn grouped(&self) -> Vec<(Phase<'_>, Vec<usize>)> {
+    pub fn grouped(&self) -> Vec<Group<'_>> {
         let phases = self.arrays.iter().map(Array::phase).chain(self.ffts.iter().map(Fft::phase));
         let mut grouped = self.description.phases().group(phases.zip(0..));
         // A heap never shrinks. Unless their order is given, the phases that grow one may come before any other.
@@ -54,12 +53,8 @@ impl Entries<'_> {
         global.map(|fft| fft.first_axis(axes)).min().or(is_implied.then_some(0))
     }
 
-    pub fn note(&self) -> Option<String> {
-        phase::note(&self.grouped())
-    }
-
     /// What the plan may have been meant to say otherwise. A few entries of each kind stand for all.
-    pub fn risks(&self, grid: &Grid, parts: &[u64], run: &Run) -> Vec<Risk> {
+    pub fn risks(&self, grouped: &[Group], grid: &Grid, parts: &[u64], run: &Run) -> Vec<Risk> {
         const MOST_OF_A_KIND: usize = 8;
         let Description { arrays, ffts, .. } = self.description;
         let sizes = self.arrays.iter().filter_map(|array| array.risk(run)).take(MOST_OF_A_KIND);
@@ -68,11 +63,11 @@ impl Entries<'_> {
         let is_batched = self.ffts.iter().any(Fft::is_batched);
         let follows_grid = ffts.iter().any(Fft::follows_split) || arrays.iter().any(Array::follows_split);
         let line = short_line(grid).filter(|_| !is_batched && follows_grid);
-        let slip = self.description.phases().risk(&self.grouped());
+        let slip = self.description.phases().risk(grouped);
         line.into_iter().chain(sizes).chain(kinds).chain(slip).collect()
     }
 
-    pub fn demand(&self, share: &Share, run: &Run) -> Result<Demand, Refusal> {
+    pub fn demand(&self, grouped: &[Group], share: &Share, run: &Run) -> Result<Demand, Refusal> {
         let mut demand = Demand::new(share.parts.to_vec(), share.local.to_vec());
         match self.pool {
             Some(pool) if self.arrays.iter().any(Array::is_kernels) => demand.use_bare_pool(pool),
@@ -85,14 +80,17 @@ impl Entries<'_> {
         let transposed_from = self.first_transposed_axis(share.grid.len());
         let setting = Setting { share, halo: self.halo, transposed_from, run };
         let levels = self.arrays.chunk_by(|array, next| array.index == next.index);
-        let taken: Vec<_> = levels.flat_map(|levels| Array::declare(levels, &mut demand, &setting)).collect();
+        let (fixed, mut taken) = (demand.items.len(), Vec::with_capacity(self.arrays.len()));
+        demand.items.reserve(self.arrays.len() + 4);
+        demand.events.reserve(self.arrays.len() + 4 * self.ffts.len() + 4);
+        levels.for_each(|levels| Array::declare(levels, &mut demand, fixed, &setting, &mut taken));
         let lines = Lines::declare(&mut demand, &self.ffts, self.description.options.shared_work_area == Some(true));
         self.open_handles(&mut demand, run);
 
-        let phases = self.grouped().into_iter().map(|(phase, entries)| {
+        let phases = grouped.iter().map(|(phase, entries)| {
             let arrays = merge_spaces(entries.iter().filter_map(|&entry| taken.get(entry).copied()));
             let ffts = entries.iter().filter_map(|entry| self.ffts.get(entry.checked_sub(taken.len())?));
-            (phase, arrays, ffts.collect::<Vec<_>>())
+            (*phase, arrays, ffts.collect::<Vec<_>>())
         });
         let phases: Vec<_> = phases.collect();
         let listed = |arrays: &[Taken], on_host: bool| {
@@ -151,7 +149,7 @@ impl Entries<'_> {
 
 /// The arrays of one phase, with those that share a space as one allocation on the line of the largest.
 fn merge_spaces<'a>(arrays: impl Iterator<Item = Taken<'a>>) -> Vec<Taken<'a>> {
-    let mut merged: Vec<Taken> = Vec::new();
+    let mut merged: Vec<Taken> = Vec::with_capacity(arrays.size_hint().1.unwrap_or(0));
     for array in arrays {
         if array.space.is_none() {
             merged.push(array);

@@ -17,6 +17,7 @@ use crate::{
     formula::{Evaluator, Formula, Number},
     limits,
     plan::Run,
+    workload::phase,
 };
 
 /// A parameter that has no value, with its place among the formulas' inputs.
@@ -131,9 +132,11 @@ impl Settings {
         for &rank in &ranks {
             evaluator.set_rank(rank);
             let entries = self.entries(evaluator)?;
+            let grouped = entries.grouped();
             let with_thinner = entries.ffts.iter().any(|fft| fft.is_local() && fft.follows_split());
             for local in share::extents(&self.grid, &parts, with_thinner) {
-                let mut demand = entries.demand(&Share { grid: &self.grid, parts: &parts, local: &local }, run)?;
+                let mut demand =
+                    entries.demand(&grouped, &Share { grid: &self.grid, parts: &parts, local: &local }, run)?;
                 if !self.is_split() {
                     demand.layout = Layout { process_grid: vec![run.gpus.into()], local: Vec::new() };
                 }
@@ -143,8 +146,11 @@ impl Settings {
                 limits::EVENTS.check(events).map_err(too_many)?;
                 job.ranks.push(demand);
             }
-            entries.risks(&self.grid, &parts, run).into_iter().for_each(|risk| add_new(&mut outcomes.risks, risk));
-            entries.note().into_iter().for_each(|note| add_new(&mut job.notes, note));
+            entries
+                .risks(&grouped, &self.grid, &parts, run)
+                .into_iter()
+                .for_each(|risk| add_new(&mut outcomes.risks, risk));
+            phase::note(&grouped).into_iter().for_each(|note| add_new(&mut job.notes, note));
         }
         outcomes.risks.into_iter().for_each(|risk| add_new(&mut job.risks, risk));
         outcomes.warnings.into_iter().for_each(|warning| add_new(&mut job.warnings, warning));
