@@ -78,7 +78,6 @@ pub const USUAL: CufftVersion = CufftVersion(12, 0, 0);
 
 /// Releases that gave the same work areas on 2,000 random plans as one with a bundled table, and so share it.
 const SHARED_TABLES: &[(CufftVersion, &[CufftVersion])] = &[
-    (CufftVersion(11, 0, 1), &[CufftVersion(11, 0, 0)]),
     (
         CufftVersion(11, 2, 1),
         &[

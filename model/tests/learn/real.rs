@@ -1,4 +1,4 @@
-//! Recordings of real programs. `--nocapture` prints the figures of docs/recording.md.
+//! Recordings of real programs. `--nocapture` prints the figures of docs/accuracy.md.
 
 use gridroom_model::{
     learn::{Check, describe, learn},
@@ -69,6 +69,20 @@ fn jax_rounds_its_arrays() {
 #[test]
 fn heffte_cuts_its_longest_axis() {
     assert!(judged("heffte", |text| text, 0.01).contains("cuts(ranks, 0, nx, ny, nz)"));
+}
+
+#[test]
+fn the_sizes_that_learn_chose_on_an_h100_foretell_a_large_run() {
+    for program in ["multigrid", "heffte", "dtfft", "cloverleaf", "fdtd"] {
+        let read = |text: String| (program.to_owned(), Recording::read(&text).unwrap());
+        let mut small = Vec::from_iter(texts(&format!("h100/{program}")).into_iter().map(read));
+        let (_, large) = small.pop().unwrap();
+        let description = learn(&small).unwrap().description;
+        let check = Check::new(&description, &large, &Vec::from_iter(small.iter().map(|(_, run)| run))).unwrap();
+        println!("{program}: {check}");
+        let is_right = check.miss(check.expected).abs() < 0.01 && check.peak <= check.high && !check.has_risk;
+        assert!(is_right, "{check}\n{description}");
+    }
 }
 
 #[test]

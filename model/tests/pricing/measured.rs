@@ -66,9 +66,8 @@ fn every_release_from_cuda_12_0_on_agrees_with_its_table() {
             above += usize::from(work > Some(open.high() + STEP));
         }
         println!("cuFFT {cufft}: {right} of {} within 2 MiB or rightly refused, {above} above high", plans.len());
-        if !["11.0.0", "11.0.1"].contains(&cufft) {
-            assert_eq!((right, above), (plans.len(), 0), "cuFFT {cufft}");
-        }
+        let is_borrowed = ["11.0.0", "11.0.1"].contains(&cufft);
+        assert!(above == 0 && (is_borrowed || right == plans.len()), "cuFFT {cufft}");
     }
 }
 
