@@ -54,6 +54,12 @@ fn json_has_the_cause_alone_or_with_the_plan_and_keeps_its_keys() {
 }
 
 #[test]
+fn an_input_file_is_not_taken_for_a_log() {
+    let (status, _, error) = explain("examples/x3d2-channel.x3d");
+    assert!(status == Some(3) && error.contains("not a log"), "{error}");
+}
+
+#[test]
 fn bad_usage_and_unreadable_files_are_bad_input() {
     for (arguments, words) in [
         ("no.log", "cannot read no.log"),

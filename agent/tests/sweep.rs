@@ -43,6 +43,15 @@ fn each_row_is_what_estimate_and_fit_say_with_the_first_key_slowest() {
 }
 
 #[test]
+fn a_searchs_csv_has_no_verdict_on_another_count_and_a_slip_is_heard_of() {
+    let (status, csv, warning) =
+        gridroom("sweep --workload x3d2 --grid 1024^3 --vary cluster=leonardo,perlmuter --fit --csv");
+    assert!(status == 0 && csv.starts_with("cluster,grid,card,fewest_gpus,fewest_nodes,"), "{csv}");
+    assert!(csv.contains("leonardo,1024x1024x1024,a100-64gb,4,1,") && !csv.contains("does-not-fit"), "{csv}");
+    assert!(warning.contains("perlmuter"), "{warning}");
+}
+
+#[test]
 fn values_are_ranges_or_lists_and_keep_their_order_over_many_rows() {
     let gpus = |values: &str| column(&json(&format!("{SPECTRAL} --vary gpus={values}")), "/gpus");
     assert_eq!(gpus("3,8..24:8,1..9:x2,"), json!([3, 8, 16, 24, 1, 2, 4, 8]));

@@ -12,6 +12,7 @@ use clap::{Arg, ArgGroup, builder::Resettable};
 use gridroom_model::{
     InputError, Loaded, estimate,
     explain::{AgainstPlan, Diagnosis, LogReader, Report},
+    input, limits,
     search::{Fewest, Proposal, allocation},
 };
 use serde::Serialize;
@@ -20,7 +21,7 @@ use super::{
     fit::outcome,
     options::PlanArgs,
     output::{link_line, print, print_json, printable},
-    read::{open, unreadable},
+    read::{open, read_text, unreadable},
 };
 
 const EXAMPLES: &str = "Examples:
@@ -84,6 +85,10 @@ pub fn run(args: &Args) -> Result<()> {
     let load = || if args.json { args.plan.load_for_json() } else { args.plan.load() };
     let loaded = args.plan.is_given().then(load).transpose()?;
     let diagnosis = diagnose(&args.log)?;
+    if diagnosis.finding.is_none() && is_input(&args.log) {
+        let name = args.log.display();
+        Err(InputError::new(format!("{name} is a run's input, not a log; give what the job printed before it")))?;
+    }
     let planned = loaded.map(|loaded| Planned::new(&diagnosis, loaded)).transpose()?;
     if !args.json {
         return print(&render(&diagnosis, planned.as_ref())?);
@@ -97,6 +102,10 @@ pub fn run(args: &Args) -> Result<()> {
         estimate: current.estimate.report(&current.plan, link.as_deref()),
     });
     print_json(&Json { diagnosis: diagnosis.report(), planned })
+}
+
+fn is_input(path: &Path) -> bool {
+    path.is_file() && read_text(path, limits::INPUT_BYTES).is_ok_and(|text| input::read(&text).is_ok())
 }
 
 fn diagnose(path: &Path) -> Result<Diagnosis, InputError> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use gridroom_model::{
-    Loaded, cards,
+    Loaded, Precision, cards,
     guard::{Ruling, Seen},
     input, limits,
     search::allocation,
@@ -63,7 +63,10 @@ pub fn run(args: &Args) -> Result<Status> {
     };
     let (ruling, estimate) = loaded.rule(seen)?;
     let (plan, card) = (&loaded.plan, &estimate.basis.card_name);
-    let run = format!("{}, {}", plan.workload.label(), plan.workload.rules().grid());
+    // It cannot see how the code was built, so it says what it takes for granted.
+    let narrow = Some(plan.run.precision).filter(|precision| *precision != Precision::Double);
+    let narrow = narrow.map(|precision| format!(" in {} precision", precision.name())).unwrap_or_default();
+    let run = format!("{}{narrow}, {}", plan.workload.label(), plan.workload.rules().grid());
     say(&format!("{run}, on {} ({whose} {card}). {}", allocation(plan), outcome(&estimate)))?;
     match ruling {
         Ruling::Run => {}

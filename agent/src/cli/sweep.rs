@@ -68,10 +68,15 @@ pub fn run(args: &Args) -> Result<()> {
             false => render(&table)? + &link_line(link),
         })?;
     }
-    match first_error.filter(|_| !has_answer) {
-        Some(error) => Err(anyhow::Error::new(error).context("every row is bad input")),
-        None => Ok(()),
+    match first_error {
+        Some(error) if !has_answer => return Err(anyhow::Error::new(error).context("every row is bad input")),
+        // These go to a file or a program, where nobody may look at the rows.
+        Some(error) if args.json || args.csv => {
+            anstream::eprintln!("gridroom: warning: not every row has an answer: {}", printable(&error.to_string()));
+        }
+        _ => {}
     }
+    Ok(())
 }
 
 /// The [`BATCH`] of rows from `first` on. Each thread takes every so many, since neighbours are alike in cost.

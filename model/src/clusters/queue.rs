@@ -127,7 +127,7 @@ impl Cluster {
             return if self.takes(nodes) { Err(refusal(nearest)) } else { Ok(Some(nearest)) };
         };
         let found = large_enough.find(|queue| queue.max_time.is_none_or(|most| time <= Some(most)));
-        found.map(Some).ok_or_else(|| refusal(longest))
+        found.map(Some).ok_or_else(|| InputError::new(format!("{}; ask for less time", refusal(longest).message)))
     }
 
     fn takes(&self, nodes: u32) -> bool {

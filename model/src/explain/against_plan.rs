@@ -101,7 +101,7 @@ impl Diagnosis {
             _ if estimate.verdict == Verdict::Unsupported => return None,
             // cuFFTMp reports a full heap as it does a full card.
             (Cause::GpuMemory, Some(heap), _) if is_contradicted => format!(
-                "The estimate has room, {UNSURE}. If NVSHMEM's heap was fixed, it needs NVSHMEM_SYMMETRIC_SIZE={}. Otherwise look for ranks or jobs that shared a card.",
+                "The estimate has room and does not explain this, {UNSURE}. If NVSHMEM's heap was fixed, check that the job had NVSHMEM_SYMMETRIC_SIZE={} or more. Otherwise look for ranks or jobs that shared a card.",
                 symmetric_size(heap.enough)
             ),
             (Cause::GpuMemory, ..) if is_contradicted => format!(

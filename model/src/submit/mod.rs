@@ -68,6 +68,12 @@ impl Script<'_> {
         })
     }
 
+    /// Which queue the script asks for, where the cluster has a note on it.
+    pub fn queue_note(&self, plan: &Plan, estimate: &Estimate) -> Option<String> {
+        let queue = Request::new(self, plan, estimate).ok()?.queue?;
+        Some(format!("The script asks for the queue `{}`. {}", queue.name, queue.note.as_ref()?))
+    }
+
     fn describe(&self, text: &mut String, plan: &Plan, estimate: &Estimate) {
         let summary = format!("{} on {}", plan.workload.rules().grid(), allocation(plan));
         comment(text, &format!("{}, {summary}, {}.", plan.workload.label(), estimate.basis.card_name));

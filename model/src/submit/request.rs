@@ -24,7 +24,7 @@ pub(super) struct Request<'a> {
     plan: &'a Plan,
     estimate: &'a Estimate,
     cluster: Option<&'a Cluster>,
-    queue: Option<&'a Queue>,
+    pub queue: Option<&'a Queue>,
     nodes: u32,
     cards_each: u32,
     /// The last node may have fewer.

@@ -51,9 +51,10 @@ impl<'a> From<&'a Least> for Searched<'a> {
 /// A column's heading, and its cell for an outcome.
 type Column = (&'static str, fn(&Outcome) -> Option<String>);
 
-const PLANNED: [Column; 10] = [
-    ("grid", |outcome| Some(outcome.grid.to_string())),
-    ("card", |outcome| Some(outcome.card.clone())),
+const SUBJECT: [Column; 2] =
+    [("grid", |outcome| Some(outcome.grid.to_string())), ("card", |outcome| Some(outcome.card.clone()))];
+
+const PLANNED: [Column; 8] = [
     ("verdict", |outcome| Some(outcome.planned.verdict.name().into())),
     ("bytes", |outcome| Some(priced(outcome)?.bytes.get().to_string())),
     ("low", |outcome| Some(priced(outcome)?.low.get().to_string())),
@@ -64,12 +65,15 @@ const PLANNED: [Column; 10] = [
     ("notes", |outcome| Some(outcome.planned.notes().join(" "))),
 ];
 
-const SEARCHED: [Column; 6] = [
+/// In place of [`PLANNED`], whose verdict on the plan's own count would pass for the answer.
+const SEARCHED: [Column; 8] = [
     ("fewest_gpus", |outcome| Some(certain(outcome)?.gpus.to_string())),
     ("fewest_nodes", |outcome| Some(certain(outcome)?.nodes?.to_string())),
     ("fewest_bytes", |outcome| Some(certain(outcome)?.bytes.get().to_string())),
     ("fewest_high", |outcome| Some(certain(outcome)?.high.get().to_string())),
+    ("capacity", |outcome| Some(outcome.planned.capacity.get().to_string())),
     ("risky_gpus", |outcome| Some(outcome.least.as_ref()?.risky.as_ref()?.gpus.to_string())),
+    ("risky_nodes", |outcome| Some(outcome.least.as_ref()?.risky.as_ref()?.nodes?.to_string())),
     ("fewest_notes", |outcome| Some(outcome.least.as_ref()?.notes().join(" "))),
 ];
 
@@ -112,7 +116,7 @@ impl Sweep {
     }
 
     fn columns(&self) -> impl Iterator<Item = &'static Column> {
-        PLANNED.iter().chain(SEARCHED.iter().filter(|_| self.fit)).filter(|(heading, _)| !self.varies(heading))
+        SUBJECT.iter().chain(if self.fit { &SEARCHED } else { &PLANNED }).filter(|(heading, _)| !self.varies(heading))
     }
 
     /// `text` as a plan would hold it under `key`, or as it is where it cannot be read.

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{Figures, Outcome, Row, Sweep};
-use crate::{Verdict, search::markdown::plain};
+use crate::{Verdict, phrases::counted, search::markdown::plain};
 
 /// Cells in words, with numbered notes below them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,9 +43,10 @@ const SEARCHED: [Column; 6] = [
     (">Per GPU", |outcome| Some(sized(outcome)?.bytes.to_string())),
     (">At most", |outcome| Some(sized(outcome)?.high.to_string())),
     (">Capacity", |outcome| Some(outcome.planned.capacity.to_string())),
-    ("But for a risk", |outcome| {
+    ("Has room, but a risk", |outcome| {
         let risky = outcome.least.as_ref()?.risky.as_ref()?;
-        Some(format!("{} ({})", risky.gpus, crate::risk::ids(&risky.risks).join(", ")))
+        let nodes = risky.nodes.map(|nodes| format!(" in {}", counted(nodes.into(), "node"))).unwrap_or_default();
+        Some(format!("{}{nodes} ({})", counted(risky.gpus.into(), "GPU"), crate::risk::ids(&risky.risks).join(", ")))
     }),
 ];
 

@@ -130,8 +130,9 @@ impl Args {
             guard: (!self.no_guard).then_some(Guard { plan_file, folder: folder.as_deref() }),
             remarks,
         };
-        let (text, missing) = (script.write(plan, estimate)?, script.missing(plan));
-        remarks.extend(missing.map(String::from));
+        let text = script.write(plan, estimate)?;
+        let said = [script.queue_note(plan, estimate), script.missing(plan).map(String::from)];
+        remarks.extend(said.into_iter().flatten());
         let launch = plan.workload.rules().launch();
         if self.program.is_none() {
             remarks.push(format!("The script starts `{}`; --program names another.", launch.program));
