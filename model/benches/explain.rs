@@ -26,7 +26,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         (0..SIZE.div_ceil(piece.len())).for_each(|_| reader.feed(piece.as_bytes()));
         reader.feed(END.as_bytes());
         assert_eq!(reader.finish()?.cause, Cause::GpuMemory);
-        let grown = peak()? - start;
+        // The kernel counts pages loosely, so its peak can fall a little.
+        let grown = peak()?.saturating_sub(start);
         println!("{name:16}{:6.1} s, peak memory +{grown} KiB", began.elapsed().as_secs_f64());
         assert!(grown < 2048, "memory grew with the log");
     }
