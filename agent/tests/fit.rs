@@ -175,6 +175,8 @@ fn the_answer_comes_first_in_every_form() {
     assert!(fewest["host"]["bytes"].is_u64() && fewest["host"]["verdict"] == "fits", "{fewest}");
     let [text, markdown] = ["", " --markdown"].map(|form| gridroom(folder.path(), &format!("{asked}{form}")).1);
     assert!(text.starts_with(&format!("{count}: the fewest that fit x3d2, 2048x2048x2048, on Leonardo")), "{text}");
+    let single = gridroom(folder.path(), &format!("{asked} --set precision=single")).1;
+    assert!(single.lines().next().unwrap().contains("fit x3d2 in single precision, 2048x"), "{single}");
     assert!(
         markdown.contains(&format!("#### On {count}\n\n**Fits**")) && markdown.contains("| **Total** |"),
         "{markdown}"

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use gridroom_model::{
-    Loaded, Precision, cards,
+    Loaded, cards,
     guard::{Ruling, Seen},
     input, limits,
     search::allocation,
@@ -63,11 +63,7 @@ pub fn run(args: &Args) -> Result<Status> {
     };
     let (ruling, estimate) = loaded.rule(seen)?;
     let (plan, card) = (&loaded.plan, &estimate.basis.card_name);
-    // It cannot see how the code was built, so it says what it takes for granted.
-    let narrow = Some(plan.run.precision).filter(|precision| *precision != Precision::Double);
-    let narrow = narrow.map(|precision| format!(" in {} precision", precision.name())).unwrap_or_default();
-    let run = format!("{}{narrow}, {}", plan.workload.label(), plan.workload.rules().grid());
-    say(&format!("{run}, on {} ({whose} {card}). {}", allocation(plan), outcome(&estimate)))?;
+    say(&format!("{}, on {} ({whose} {card}). {}", plan.subject(), allocation(plan), outcome(&estimate)))?;
     match ruling {
         Ruling::Run => {}
         Ruling::CannotTell => {

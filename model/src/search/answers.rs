@@ -2,7 +2,7 @@
 
 use super::{Advice, Fewest, Locks, Proposal, Search, allocation};
 use crate::{
-    InputError, Loaded, Plan, risk,
+    InputError, Loaded, Plan, Precision, risk,
     submit::{self, Step},
 };
 
@@ -54,7 +54,7 @@ impl Answers {
             Some(cluster) => format!("{cluster} ({})", estimate.basis.card_name),
             None => format!("the {}", estimate.basis.card_name),
         };
-        let run = format!("{}, {}, on {place}", plan.workload.label(), self.current.grid());
+        let run = format!("{}, on {place}", plan.subject());
         let Some(best) = self.fewest.best() else {
             return match &self.fewest.likely {
                 Some(likely) => {
@@ -70,6 +70,17 @@ impl Answers {
             ids => {
                 format!("{count}, but with a risk ({}): the fewest with room for {run}{conditions}.", ids.join(", "))
             }
+        }
+    }
+}
+
+impl Plan {
+    /// The code and the grid. A narrow precision is named too, since it takes another build and halves the answer.
+    pub fn subject(&self) -> String {
+        let (code, grid) = (self.workload.label(), self.workload.rules().grid());
+        match self.run.precision {
+            Precision::Double => format!("{code}, {grid}"),
+            narrow => format!("{code} in {} precision, {grid}", narrow.name()),
         }
     }
 }
