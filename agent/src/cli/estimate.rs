@@ -35,7 +35,7 @@ struct Json<'a> {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let mut loaded = if args.json { args.plan.load_for_json() } else { args.plan.load() }?;
+    let mut loaded = args.plan.load_for(args.json)?;
     let replay = args.tier.run(&mut loaded)?;
     let (plan, estimate) = (&loaded.plan, loaded.estimate()?);
     if args.json {

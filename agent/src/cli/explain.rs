@@ -82,8 +82,7 @@ pub fn run(args: &Args) -> Result<()> {
         Err(InputError::new("the log and the plan cannot both come from standard input"))?;
     }
     // A fault in the plan should not wait for a long log.
-    let load = || if args.json { args.plan.load_for_json() } else { args.plan.load() };
-    let loaded = args.plan.is_given().then(load).transpose()?;
+    let loaded = args.plan.is_given().then(|| args.plan.load_for(args.json)).transpose()?;
     let diagnosis = diagnose(&args.log)?;
     if diagnosis.finding.is_none() && is_input(&args.log) {
         let name = args.log.display();

@@ -117,10 +117,12 @@ impl PlanArgs {
         Ok(loaded.with(changes)?)
     }
 
-    /// The same for JSON, whose links are also the way to hand a plan on, and so do not depend on what is running.
-    pub fn load_for_json(&self) -> Result<Loaded> {
+    /// The same for an answer that may be JSON. Its links also hand a plan on, and so do not depend on what is running.
+    pub fn load_for(&self, json: bool) -> Result<Loaded> {
         let mut loaded = self.load()?;
-        loaded.page = (!self.no_link).then(|| self.public_url.as_deref().unwrap_or(LOCAL_PAGE).into());
+        if json {
+            loaded.page = (!self.no_link).then(|| self.public_url.as_deref().unwrap_or(LOCAL_PAGE).into());
+        }
         Ok(loaded)
     }
 

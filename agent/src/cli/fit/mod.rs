@@ -71,7 +71,7 @@ impl FromStr for Choice {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let mut loaded = if args.json { args.plan.load_for_json() } else { args.plan.load() }?;
+    let mut loaded = args.plan.load_for(args.json)?;
     args.probe.run(&mut loaded)?;
     let locks = search::locks(&args.lock, &loaded.plan)?;
     let mut search = loaded.search(&loaded.plan)?;
