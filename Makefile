@@ -67,7 +67,7 @@ test-python: python-tools
 	$(call INSTALL_WHEEL,target/python)
 	GRIDROOM=$${CARGO_TARGET_DIR:-$(CURDIR)/target}/debug/gridroom $(PYTHON_TOOLS)/pytest --quiet python/tests
 
-lint-python: START_UP = ../agent/src/record/sitecustomize.py
+lint-python: START_UP = ../agent/src/node/record/sitecustomize.py
 lint-python: python-tools
 	cd python && $(PYTHON_TOOLS)/ruff check . $(START_UP) && $(PYTHON_TOOLS)/ruff format --check . $(START_UP) && \
 		$(PYTHON_TOOLS)/mypy && $(PYTHON_TOOLS)/mypy $(START_UP)

@@ -1,12 +1,12 @@
 //! The real agent on a card that is made up, for the browser's tests. The shipped binary has no such card.
 
-#[path = "../src/node.rs"]
+#[path = "../src/node/interface.rs"]
 #[allow(dead_code)]
 mod node;
 #[path = "../src/rate.rs"]
 #[allow(dead_code)]
 mod rate;
-#[path = "../src/uplink/mod.rs"]
+#[path = "../src/node/uplink/mod.rs"]
 #[allow(dead_code, unused_imports)]
 mod uplink;
 

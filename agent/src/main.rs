@@ -3,17 +3,11 @@
 #![deny(unsafe_code)]
 
 mod cli;
-mod devices;
 mod folders;
-mod gpu;
 mod hub;
 mod node;
 mod page;
-mod probe;
 mod rate;
-#[cfg(target_os = "linux")]
-mod record;
-mod uplink;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -1,4 +1,4 @@
-//! One process's log. A line is `[MICROSECONDS,{"KIND":VALUE}]`, which agent/src/record/logs.rs reads.
+//! One process's log. A line is `[MICROSECONDS,{"KIND":VALUE}]`, which agent/src/node/record/logs.rs reads.
 
 use std::{
     fmt::Display,

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, output::print};
+use super::{Cli, io::output::print};
 
 #[derive(clap::Args)]
 #[command(after_help = "For bash, add this line to ~/.bashrc: eval \"$(gridroom completions bash)\"")]

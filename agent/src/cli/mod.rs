@@ -1,44 +1,32 @@
 //! The command line: its commands and exit statuses.
 
-mod admin;
-mod agent;
-mod calibrate;
-mod cards;
-mod clusters;
-mod codes;
 mod completions;
-mod devices;
-mod draft;
-mod estimate;
 mod examples;
-mod explain;
-mod export;
-mod fft;
-mod fft_list;
-mod fit;
-mod guard;
-mod learn;
+mod hub;
+mod io;
+mod lists;
 mod local_page;
-mod options;
-mod output;
-mod read;
-#[cfg(target_os = "linux")]
-mod record;
-mod serve;
+mod node;
+mod plan;
+mod recording;
 mod service;
-mod sweep;
-mod tiers;
-mod token;
-#[cfg(target_os = "linux")]
-mod trials;
-mod upload;
-mod validate;
 
 use std::process::ExitCode;
 
 use anstream::eprintln;
 use clap::{Parser, Subcommand};
 use gridroom_model::{InputError, Verdict};
+
+#[cfg(target_os = "linux")]
+use self::recording::record;
+use self::{
+    hub::{admin, serve, token},
+    io::output,
+    lists::{cards, clusters, codes},
+    node::{agent, calibrate, devices, upload, validate},
+    plan::{estimate, explain, fft, fit, guard, sweep},
+    recording::learn,
+};
 
 /// Will my simulation fit on these GPUs, and if not, what do I change?
 #[derive(Parser)]
@@ -81,7 +69,7 @@ enum Command {
     /// The child process that denies a run its writes
     #[cfg(target_os = "linux")]
     #[command(hide = true)]
-    Confine(crate::record::confine::Args),
+    Confine(crate::node::record::confine::Args),
     /// List this node's GPUs, their links and their users, and test them on request
     Devices(devices::Args),
     /// Measure this node's card and libraries, and write or upload a profile
@@ -137,7 +125,7 @@ impl From<&anyhow::Error> for Status {
 }
 
 fn run(command: Command) -> anyhow::Result<Status> {
-    crate::gpu::stubs::leave_out()?;
+    crate::node::gpu::stubs::leave_out()?;
     match command {
         Command::Estimate(args) => return estimate::run(&args),
         Command::Fit(args) => fit::run(&args),
@@ -153,11 +141,11 @@ fn run(command: Command) -> anyhow::Result<Status> {
         #[cfg(target_os = "linux")]
         Command::Record(args) => std::process::exit(record::run(&args)?),
         #[cfg(target_os = "linux")]
-        Command::Confine(args) => crate::record::confine::enter(&args),
+        Command::Confine(args) => crate::node::record::confine::enter(&args),
         Command::Devices(args) => devices::run(&args),
         Command::Calibrate(args) => calibrate::run(args),
         Command::Validate(args) => validate::run(&args),
-        Command::Worker { orders } => crate::probe::worker::serve(&orders),
+        Command::Worker { orders } => crate::node::probe::worker::serve(&orders),
         Command::Upload(args) => upload::run(&args),
         Command::Agent(args) => agent::run(args),
         Command::Serve(args) => serve::run(args),

@@ -3,12 +3,12 @@
 #![allow(clippy::unwrap_used)]
 
 // The shipped binary has no way to run an agent without a card, so these are compiled in here too.
-#[path = "../../src/node.rs"]
+#[path = "../../src/node/interface.rs"]
 #[allow(dead_code)]
 mod node;
 #[path = "../../src/rate.rs"]
 mod rate;
-#[path = "../../src/uplink/mod.rs"]
+#[path = "../../src/node/uplink/mod.rs"]
 #[allow(dead_code, unused_imports)]
 mod uplink;
 

@@ -1,0 +1,11 @@
+//! The commands that answer a question about a plan.
+
+pub mod estimate;
+pub mod explain;
+pub mod fft;
+mod fft_list;
+pub mod fit;
+pub mod guard;
+pub mod options;
+pub mod sweep;
+mod tiers;
