@@ -1,4 +1,4 @@
-//! `gridroom explain`, on the examples of its manual page.
+//! `gridroom explain`, on the manual's example log.
 
 #![allow(clippy::unwrap_used)]
 
@@ -22,18 +22,6 @@ fn explain(arguments: &str) -> (Option<i32>, String, String) {
 
 fn report(arguments: &str) -> Value {
     serde_json::from_str(&explain(&format!("{arguments} --json")).1).unwrap()
-}
-
-#[test]
-fn the_manual_shows_what_is_printed() {
-    let (status, text, _) = explain(WITH_PLAN);
-    let manual = include_str!("../../docs/explain.md");
-    assert_eq!(status, Some(0));
-    assert!(manual.contains(WITH_PLAN));
-    let shown = manual.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
-    for line in shown.lines() {
-        assert!(text.contains(line.trim_end_matches("...")), "{line} is not in {text}");
-    }
 }
 
 #[test]

@@ -1,7 +1,17 @@
 //! The cards that can be planned for without a profile of their own.
 //!
-//! Capacities are what CUDA or HIP sees, never what a card's name says. docs/cards.md gives the
-//! sources. Where they disagree or there is none, the capacity is a range.
+//! Capacities are what CUDA or HIP sees, never what a card's name says. They come from published outputs,
+//! widened by about 100 MiB for the drift between drivers, and further where they disagree:
+//!
+//! - OpenXLA's device descriptions: P100, V100 16 GB, A100 40 GB (also x3d2's authors), RTX A6000, H100 PCIe,
+//!   B200, GB200, GB300 and MI250X.
+//! - `deviceQuery` in thamada/nvidia-smi: A100 80 GB, H100 NVL, L4, L40S, A40, RTX 3090, 4090 and 6000 Ada,
+//!   whose low end allows for ECC.
+//! - The total of `nvidia-smi` or `rocm-smi`, less the driver's reserve: H100 64 GB and MI300X.
+//! - None was found for the GH200 144 GB and the MI300A, whose ranges reach their nominal sizes.
+//! - Users' outputs for the rest. The Quadro RTX 5000's may have had ECC on.
+//!
+//! Multiprocessor counts have the same sources. Shared memory is as NVIDIA/cccl lists it.
 
 use crate::{
     Bytes, Span,

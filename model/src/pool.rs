@@ -1,4 +1,4 @@
-//! A framework's allocator, which stands between a code and the driver. docs/pools.md gives each one's rules.
+//! A framework's allocator, which stands between a code and the driver. `pricing::pool` has each one's rules.
 
 use serde::{Deserialize, Serialize};
 

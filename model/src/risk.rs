@@ -4,7 +4,7 @@ use std::{borrow::Cow, fmt};
 
 use serde::{Deserialize, Serialize};
 
-/// The id of every risk, so that a slip in a plan's `accept` shows. docs/planning.md explains each.
+/// The id of every risk, so that a slip in a plan's `accept` shows. docs/planning.md lists them.
 pub const IDS: &[&str] = &[
     "bare_size",
     "capacity_above_card",

@@ -1,7 +1,7 @@
 //! cuFFTMp's work area, from plain cuFFT's for the same shape.
 //!
 //! A rank needs one slab to transpose through, and its share of what the stages of the plain plan
-//! need. docs/calibration.md gives the rule in full.
+//! need. The 32-bit limits apply to each rank's share. The rule was worked out on cuFFTMp 11.4.0 and 12.1.3.
 
 use super::{
     FftPlan, FftTable, FftType, Kernels, Shape, Transform,

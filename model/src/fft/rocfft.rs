@@ -1,4 +1,5 @@
-//! A range for rocFFT's work area. None was measured: docs/cards.md gives the reports that it covers.
+//! A range for rocFFT's work area. None was measured. It covers the figures in rocFFT's issue tracker:
+//! 249,651,072 B for R2C 396³, and for D2Z 1152 × 178,958 nothing in place and 1,649,276,928 B out of place.
 //!
 //! The area is the sum of up to four buffers: a temporary, a complex copy of real data, and for
 //! Bluestein's algorithm a padded copy and a chirp. Which of them a plan uses depends on the release.

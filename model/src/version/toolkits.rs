@@ -1,4 +1,4 @@
-//! Which cuFFT each toolkit ships. docs/cards.md gives the sources.
+//! Which cuFFT each toolkit ships.
 
 use super::{CudaVersion, CufftVersion};
 use crate::{InputError, plan::Target};

@@ -1,5 +1,5 @@
 //! The descriptions in `codes/` against recorded runs, published figures, and sizes worked out from each code's source.
-//! With `--nocapture` it prints the figures that docs/codes.md gives.
+//! With `--nocapture` it prints the figures that docs/accuracy.md gives.
 
 use gridroom_model::{Bytes, Estimate, Plan, Verdict, workload::Shipped};
 use serde_json::Value;
