@@ -22,10 +22,14 @@ pub(crate) struct Entry {
     pub card: Card,
     pub file: ProfileFile,
     pub is_bundled: bool,
-    /// Whether a bundled profile before it has the same tables, so that asking these too tells nothing new.
-    pub repeats_bundled: bool,
+    /// One for each of its libraries.
+    table_ids: Vec<TableId>,
     standing: Standing,
 }
+
+/// The same for libraries that give the same work areas, so that only one of them need be asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct TableId(usize);
 
 /// How readily a profile is chosen, the readiest last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,13 +81,14 @@ impl Catalog {
             return self.keep(bundled);
         }
         let is_bundled = is_bundled || same.as_ref().is_some_and(|same| same.is_bundled);
-        let is_repeated = |library: &Library| {
-            let bundled = self.current().filter(|entry| entry.is_bundled && !entry.repeats_bundled);
-            bundled.flat_map(|entry| &entry.file.profile().libraries).any(|other| other.has_table_of(library))
+        let known = || self.entries.iter().flat_map(|entry| entry.libraries());
+        let unused = known().map(|(_, TableId(id))| id + 1).max().unwrap_or(0);
+        let id_of = |(library, new): (&Library, usize)| {
+            known().find(|(other, _)| other.has_work_areas_of(library)).map_or(TableId(new), |(_, id)| id)
         };
-        let repeats_bundled = file.profile().libraries.iter().all(is_repeated);
+        let table_ids = file.profile().libraries.iter().zip(unused..).map(id_of).collect();
         let card = cards::identify(&file.profile().device);
-        self.keep(Arc::new(Entry { card, file, is_bundled, repeats_bundled, standing }));
+        self.keep(Arc::new(Entry { card, file, is_bundled, table_ids, standing }));
     }
 
     fn keep(&mut self, entry: Arc<Entry>) {
@@ -159,6 +164,10 @@ impl Catalog {
 }
 
 impl Entry {
+    pub fn libraries(&self) -> impl Iterator<Item = (&Library, TableId)> {
+        self.file.profile().libraries.iter().zip(self.table_ids.iter().copied())
+    }
+
     /// Whether a plan that names this card means this profile's.
     pub fn is_for(&self, card: &str) -> bool {
         self.card.id.eq_ignore_ascii_case(card) || cards::own_id(&self.file.profile().device).eq_ignore_ascii_case(card)

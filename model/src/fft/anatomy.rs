@@ -103,7 +103,7 @@ pub(super) struct Anatomy {
 impl Anatomy {
     /// `shape` with its lines shared among `ranks`. The sizes are those of the whole.
     pub fn new(shape: &Shape, ranks: u64, axes: &Axes) -> Self {
-        Self::with_kernels(shape, ranks, axes, Kernels::ALL)
+        Self::with_kernels(shape, ranks, axes, Kernels::All)
     }
 
     /// The same, in a library that has only some of the table's kernels.

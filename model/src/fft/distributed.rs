@@ -15,7 +15,7 @@ use crate::{
 
 /// From here on cuFFTMp needs nothing for a real axis with a kernel of its own, although the plain
 /// cuFFT beside it may still take a spectrum. Earlier releases were not measured.
-const DIRECT_IS_FREE_FROM: CufftVersion = CufftVersion(11, 4, 0);
+pub(crate) const DIRECT_IS_FREE_FROM: CufftVersion = CufftVersion(11, 4, 0);
 
 impl FftTable {
     /// The work area of a cuFFTMp plan on its fullest rank, under that release if it is known.

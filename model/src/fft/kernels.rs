@@ -5,35 +5,27 @@ use crate::{Bytes, Precision};
 
 /// The part of a table's kernels that is counted on. A length without one takes several passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Kernels {
-    pub kept: Kept,
-    /// The card's shared memory for a block, where that is less than on the table's card.
-    pub shared_memory: Option<Bytes>,
-}
-
-/// The lengths that keep their kernels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kept {
+pub(crate) enum Kernels {
     All,
+    /// Those whose lines fit in so much shared memory for a block, which is less than the table's card has.
+    Within(Bytes),
     None,
 }
 
 impl Kernels {
-    pub const ALL: Self = Self { kept: Kept::All, shared_memory: None };
-
     /// Whether `shape` surely needs no kernel that is left out, so that no table need be asked again.
     pub fn are_enough_for(self, shape: &Shape) -> bool {
         let has = |&length: &u64| !is_bluestein(length) && self.has(Role::Outer, length, shape.kind().precision());
-        self == Self::ALL || shape.n().iter().all(has) && !is_bluestein(shape.batch())
+        self == Self::All || shape.n().iter().all(has) && !is_bluestein(shape.batch())
     }
 
     pub(super) fn has(self, role: Role, length: u64, precision: Precision) -> bool {
-        (self.kept == Kept::All || length == 1) && self.holds(role, length, precision)
+        (self != Self::None || length == 1) && self.holds(role, length, precision)
     }
 
     /// Where Bluestein lengths start to convolve in the work area, if on the table's card they do from `measured`.
     pub(super) fn heavy_from(self, measured: u64, precision: Precision) -> u64 {
-        if self.kept == Kept::None {
+        if self == Self::None {
             return 0;
         }
         // A convolution is a power of two of at least twice the length.
@@ -47,10 +39,11 @@ impl Kernels {
     /// Whether shared memory surely has room for a line. On an H100 the longest single-pass line is 1.13 times
     /// the shared memory along the contiguous axis, and 0.24 times along the others, where a block takes several.
     fn holds(self, role: Role, length: u64, precision: Precision) -> bool {
-        self.shared_memory.is_none_or(|shared| match role {
+        let Self::Within(shared) = self else { return true };
+        match role {
             Role::Inner | Role::LargeInner => precision.complex() * length <= shared.scale(3, 4),
             Role::Forward | Role::Backward => precision.real() * length <= shared.scale(3, 4),
             Role::Outer | Role::LargeOuter => precision.complex() * length <= shared.scale(1, 5),
-        })
+        }
     }
 }

@@ -20,7 +20,8 @@ mod shape;
 mod table;
 
 pub(crate) use bluestein::is_bluestein;
-pub(crate) use kernels::{Kept, Kernels};
+pub(crate) use distributed::DIRECT_IS_FREE_FROM;
+pub(crate) use kernels::Kernels;
 pub use report::Report;
 pub use shape::{FftPlan, FftType, Shape, Transform};
 pub use table::FftTable;

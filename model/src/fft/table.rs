@@ -84,7 +84,7 @@ impl FftTable {
 
     /// The work area of `shape`.
     pub fn work_area(&self, shape: &Shape) -> WorkArea {
-        self.shared_among(shape, 1, Kernels::ALL)
+        self.shared_among(shape, 1, Kernels::All)
     }
 
     /// The work areas of all the ranks together, when they share the lines of `shape`.

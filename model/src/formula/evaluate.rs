@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Formula, Formulas, Node, Number, Operation, WithRank};
+use super::{Formula, Formulas, Number, Operation, Term, WithRank};
 use crate::{
     InputError, limits,
     workload::{cuts, dims_create},
@@ -71,7 +71,7 @@ impl<'a> Evaluator<'a> {
         let value = self.value(formula)?;
         let negative =
             |_| InputError::new(format!("this is {value}{}, and cannot be negative", self.whereabouts(formula)));
-        u64::try_from(value).map_err(negative).map_err(|error| self.formulas.blame(formula, error))
+        u64::try_from(value).map_err(negative).map_err(|error| self.formulas.locate(formula, error))
     }
 
     pub fn holds(&mut self, formula: Formula) -> Result<bool, InputError> {
@@ -86,18 +86,18 @@ impl<'a> Evaluator<'a> {
                 Fault::Outside(domain) => domain,
             };
             let error = InputError::new(format!("{cause}{}", self.whereabouts(at)));
-            self.formulas.error_at(self.formulas.node(at).place, error)
+            self.formulas.error_at(self.formulas.term(at).position, error)
         })
     }
 
     fn whereabouts(&self, formula: Formula) -> String {
-        let varies = self.formulas.node(formula).varies;
+        let varies = self.formulas.term(formula).varies;
         let rank = (varies.with_rank != WithRank::Not).then(|| format!(" on rank {}", self.rank));
         rank.into_iter().chain(varies.with_level.then(|| format!(" at level {}", self.level))).collect()
     }
 
     pub(super) fn trend(&mut self, formula: Formula) -> Result<Trend, (Fault, Formula)> {
-        let Node { operation, arguments, varies, .. } = self.formulas.node(formula);
+        let Term { operation, arguments, varies, .. } = self.formulas.term(formula);
         self.effort += 1;
         match *operation {
             Operation::Constant(value) => Ok(value.into()),
@@ -162,7 +162,7 @@ impl<'a> Evaluator<'a> {
             }
             _ => {
                 let [a, b, c] = [a, b, c].map(|argument| self.fixed(argument));
-                curve(operation, a, b, c).and_then(|value| checked(value, 0))
+                nonlinear(operation, a, b, c).and_then(|value| checked(value, 0))
             }
         }
     }
@@ -226,7 +226,7 @@ fn difference(a: Trend, b: Trend) -> Result<Trend, Fault> {
 }
 
 /// `pow`, `log2` or `dims`.
-fn curve(operation: Operation, a: Number, b: Number, c: Number) -> Result<Number, Fault> {
+fn nonlinear(operation: Operation, a: Number, b: Number, c: Number) -> Result<Number, Fault> {
     match operation {
         Operation::Pow if b < 0 => Err(Fault::Outside("`pow` takes no negative exponent")),
         Operation::Pow => u32::try_from(b).ok().and_then(|exponent| a.checked_pow(exponent)).ok_or(Fault::Overflow),

@@ -23,14 +23,14 @@ pub(crate) enum Type {
     Word,
 }
 
-/// A place in [`Formulas::nodes`].
+/// A place in [`Formulas::terms`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Formula(usize);
 
 /// All the formulas of one description.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Formulas {
-    nodes: Vec<Node>,
+    terms: Vec<Term>,
     /// The plan key of each text that was read.
     keys: Vec<String>,
     words: Vec<String>,
@@ -41,19 +41,19 @@ pub(crate) struct Formulas {
 }
 
 #[derive(Debug, PartialEq)]
-struct Node {
+struct Term {
     operation: Operation,
     arguments: Vec<Formula>,
     kind: Type,
     varies: Varies,
     /// The longest path below it, which bounds the evaluator's recursion.
     depth: u64,
-    place: Place,
+    position: Position,
 }
 
-/// Where a node was written: which of [`Formulas::keys`], and the byte in its text.
+/// Where a term was written: which of [`Formulas::keys`], and the byte in its text.
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Place {
+struct Position {
     key: usize,
     offset: usize,
 }
@@ -126,34 +126,34 @@ impl Formulas {
         self.words.iter().map(String::as_str)
     }
 
-    /// Whether some formula reads one of these inputs.
-    pub fn read(&self, inputs: std::ops::Range<usize>) -> bool {
-        self.nodes.iter().any(|node| matches!(node.operation, Operation::Input(input) if inputs.contains(&input)))
+    /// Whether some formula uses one of these inputs.
+    pub fn uses_any(&self, inputs: std::ops::Range<usize>) -> bool {
+        self.terms.iter().any(|term| matches!(term.operation, Operation::Input(input) if inputs.contains(&input)))
     }
 
     /// Whether none depends on the plan or the rank.
     pub fn are_constant(&self) -> bool {
-        !self.nodes.iter().any(|node| matches!(node.operation, Operation::Input(_) | Operation::Rank))
+        !self.terms.iter().any(|term| matches!(term.operation, Operation::Input(_) | Operation::Rank))
     }
 
     /// Its value, if it is written as one.
     pub fn constant(&self, formula: Formula) -> Option<u64> {
-        match self.node(formula).operation {
+        match self.term(formula).operation {
             Operation::Constant(value) => value.try_into().ok(),
             _ => None,
         }
     }
 
     /// `error`, placed at the start of the text that `formula` was read from.
-    pub fn blame(&self, formula: Formula, error: InputError) -> InputError {
-        error.at_key(&self.keys[self.node(formula).place.key])
+    pub fn locate(&self, formula: Formula, error: InputError) -> InputError {
+        error.at_key(&self.keys[self.term(formula).position.key])
     }
 
-    fn node(&self, Formula(index): Formula) -> &Node {
-        &self.nodes[index]
+    fn term(&self, Formula(index): Formula) -> &Term {
+        &self.terms[index]
     }
 
-    fn error_at(&self, Place { key, offset }: Place, error: InputError) -> InputError {
+    fn error_at(&self, Position { key, offset }: Position, error: InputError) -> InputError {
         error.at_key(&self.keys[key]).at_offset(offset)
     }
 }

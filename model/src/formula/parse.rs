@@ -1,7 +1,7 @@
 //! Reads formulas, looks their names up and checks their types, so that a slip shows before any is evaluated.
 
 use super::{
-    Formula, Formulas, Node, Number, Operation, Place, Type, Varies, WithRank,
+    Formula, Formulas, Number, Operation, Position, Term, Type, Varies, WithRank,
     tokens::{Token, is_in_name, tokens},
 };
 use crate::{InputError, error::quote, limits};
@@ -45,7 +45,7 @@ pub(crate) struct Input<'a> {
 
 #[derive(Clone, Copy)]
 enum Definition<'a> {
-    Unread(&'a str),
+    Text(&'a str),
     BeingRead,
     Read(Formula),
 }
@@ -61,20 +61,20 @@ pub(crate) struct Parser<'a> {
 }
 
 /// What is left of one text.
-struct Text<'t> {
+struct Unread<'t> {
     key: usize,
     /// The next is the last.
     tokens: Vec<(Token<'t>, usize)>,
     end: usize,
 }
 
-impl<'t> Text<'t> {
-    fn peek(&self) -> (Token<'t>, Place) {
+impl<'t> Unread<'t> {
+    fn peek(&self) -> (Token<'t>, Position) {
         let (token, offset) = self.tokens.last().copied().unwrap_or((Token::End, self.end));
-        (token, Place { key: self.key, offset })
+        (token, Position { key: self.key, offset })
     }
 
-    fn next(&mut self) -> (Token<'t>, Place) {
+    fn next(&mut self) -> (Token<'t>, Position) {
         let next = self.peek();
         self.tokens.pop();
         next
@@ -100,7 +100,7 @@ impl<'a> Parser<'a> {
 
     /// Reads `lets`, which are names with their formulas in any order.
     pub fn new(inputs: Vec<Input<'a>>, lets: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Self, InputError> {
-        let mut lets: Vec<_> = lets.map(|(name, text)| (name, Definition::Unread(text))).collect();
+        let mut lets: Vec<_> = lets.map(|(name, text)| (name, Definition::Text(text))).collect();
         lets.sort_by_key(|(name, _)| *name);
         let words = inputs.iter().flat_map(|input| &input.words).map(|&word| word.to_owned()).collect();
         let formulas = Formulas { lets: lets.len(), words, ..Formulas::default() };
@@ -113,7 +113,7 @@ impl<'a> Parser<'a> {
     pub fn read(&mut self, key: String, text: &str, wanted: Type) -> Result<Formula, InputError> {
         let formula = self.whole(key, text)?;
         self.expect(formula, wanted)?;
-        if self.formulas.node(formula).varies.with_rank == WithRank::Freely {
+        if self.formulas.term(formula).varies.with_rank == WithRank::Freely {
             self.formulas.tells_ranks_apart.push(formula);
         }
         Ok(formula)
@@ -122,17 +122,17 @@ impl<'a> Parser<'a> {
     /// The same for a formula that has one value for the whole run.
     pub fn read_fixed(&mut self, key: String, text: &str, wanted: Type) -> Result<Formula, InputError> {
         let formula = self.read(key, text, wanted)?;
-        if self.formulas.node(formula).varies == Varies::default() {
+        if self.formulas.term(formula).varies == Varies::default() {
             return Ok(formula);
         }
         Err(self
             .formulas
-            .blame(formula, InputError::new("this is the same everywhere, so it cannot use `rank` or `level`")))
+            .locate(formula, InputError::new("this is the same everywhere, so it cannot use `rank` or `level`")))
     }
 
     /// Whether `formula` needs an entry that repeats.
     pub fn uses_level(&self, formula: Formula) -> bool {
-        self.formulas.node(formula).varies.with_level
+        self.formulas.term(formula).varies.with_level
     }
 
     pub fn finish(self) -> Formulas {
@@ -142,7 +142,7 @@ impl<'a> Parser<'a> {
     fn define(&mut self, index: usize) -> Result<Option<Formula>, InputError> {
         let (name, definition) = self.lets[index];
         let text = match definition {
-            Definition::Unread(text) => text,
+            Definition::Text(text) => text,
             Definition::BeingRead => return Ok(None),
             Definition::Read(formula) => return Ok(Some(formula)),
         };
@@ -158,141 +158,148 @@ impl<'a> Parser<'a> {
         let tokens = limits::FORMULA_BYTES.check(text.len() as u64).and_then(|_| tokens(text));
         let mut tokens = tokens.map_err(|error| error.at_key(&key))?;
         tokens.reverse();
-        let mut text = Text { key: self.formulas.keys.len(), tokens, end: text.len() };
+        let mut text = Unread { key: self.formulas.keys.len(), tokens, end: text.len() };
         self.formulas.keys.push(key);
         let formula = self.expression(&mut text, Binding::Loosest)?;
         match text.peek() {
             (Token::End, _) => Ok(formula),
-            (Token::Sign(")"), place) => Err(self.error(place, "this `)` closes nothing")),
-            (_, place) => Err(self.error(place, "an operator such as `*` is missing here")),
+            (Token::Sign(")"), position) => Err(self.error(position, "this `)` closes nothing")),
+            (_, position) => Err(self.error(position, "an operator such as `*` is missing here")),
         }
     }
 
     /// Reads on while operators hold more tightly than `outer`.
-    fn expression(&mut self, text: &mut Text, outer: Binding) -> Result<Formula, InputError> {
+    fn expression(&mut self, text: &mut Unread, outer: Binding) -> Result<Formula, InputError> {
         self.nesting += 1;
         limits::FORMULA_NESTING.check(self.nesting).map_err(|error| self.formulas.error_at(text.peek().1, error))?;
         let (mut left, mut previous) = (self.operand(text)?, Binding::Loosest);
         while let Some((operation, binding)) = operator(text.peek().0).filter(|(_, binding)| *binding > outer) {
-            let place = text.next().1;
+            let position = text.next().1;
             if binding == Binding::Comparison && previous == binding {
-                return Err(self.error(place, "join two comparisons with `and`"));
+                return Err(self.error(position, "join two comparisons with `and`"));
             }
             let right = self.expression(text, binding)?;
-            (left, previous) = (self.apply(operation, vec![left, right], place)?, binding);
+            (left, previous) = (self.apply(operation, vec![left, right], position)?, binding);
         }
         self.nesting -= 1;
         Ok(left)
     }
 
-    fn operand(&mut self, text: &mut Text) -> Result<Formula, InputError> {
+    fn operand(&mut self, text: &mut Unread) -> Result<Formula, InputError> {
         match text.next() {
-            (Token::Number(value), place) => Ok(self.leaf(Operation::Constant(value), Type::Number, place)),
-            (Token::Word(word), place) => Ok(self.word(word, place)),
-            (Token::Sign(sign @ ("-" | "+")), place) => {
-                let zero = self.leaf(Operation::Constant(0), Type::Number, place);
+            (Token::Number(value), position) => Ok(self.leaf(Operation::Constant(value), Type::Number, position)),
+            (Token::Word(word), position) => Ok(self.word(word, position)),
+            (Token::Sign(sign @ ("-" | "+")), position) => {
+                let zero = self.leaf(Operation::Constant(0), Type::Number, position);
                 let operands = vec![zero, self.expression(text, Binding::Product)?];
-                self.apply(if sign == "-" { Operation::Subtract } else { Operation::Add }, operands, place)
+                self.apply(if sign == "-" { Operation::Subtract } else { Operation::Add }, operands, position)
             }
-            (Token::Name("not"), place) => {
+            (Token::Name("not"), position) => {
                 let operand = self.expression(text, Binding::Not)?;
-                self.apply(Operation::Not, vec![operand], place)
+                self.apply(Operation::Not, vec![operand], position)
             }
-            (Token::Sign("("), place) => {
+            (Token::Sign("("), position) => {
                 let inner = self.expression(text, Binding::Loosest)?;
-                self.close(text, place).map(|()| inner)
+                self.close(text, position).map(|()| inner)
             }
-            (Token::Name(name), place) if text.skip("(") => self.call(name, text, place),
-            (Token::Name(name), place) => self.name(name, place),
-            (Token::Sign(sign), place) => Err(self.error(place, format!("a value is missing before `{sign}`"))),
-            (Token::End, place) => Err(self.error(place, "the formula ends where a value should be")),
+            (Token::Name(name), position) if text.skip("(") => self.call(name, text, position),
+            (Token::Name(name), position) => self.name(name, position),
+            (Token::Sign(sign), position) => Err(self.error(position, format!("a value is missing before `{sign}`"))),
+            (Token::End, position) => Err(self.error(position, "the formula ends where a value should be")),
         }
     }
 
-    fn close(&self, text: &mut Text, opened: Place) -> Result<(), InputError> {
+    fn close(&self, text: &mut Unread, opened: Position) -> Result<(), InputError> {
         match text.next() {
             (Token::Sign(")"), _) => Ok(()),
             (Token::End, _) => Err(self.error(opened, "this bracket is never closed")),
-            (_, place) => Err(self.error(place, "an operator or a `)` is missing here")),
+            (_, position) => Err(self.error(position, "an operator or a `)` is missing here")),
         }
     }
 
-    fn call(&mut self, name: &str, text: &mut Text, place: Place) -> Result<Formula, InputError> {
+    fn call(&mut self, name: &str, text: &mut Unread, position: Position) -> Result<Formula, InputError> {
         let Some((_, operation, [fewest, most])) = FUNCTIONS.into_iter().find(|(known, ..)| *known == name) else {
             let unknown = InputError::unknown("function", name, FUNCTIONS.map(|(name, ..)| name));
-            return Err(self.formulas.error_at(place, unknown));
+            return Err(self.formulas.error_at(position, unknown));
         };
         let mut arguments = vec![self.expression(text, Binding::Loosest)?];
         while text.skip(",") {
             arguments.push(self.expression(text, Binding::Loosest)?);
         }
-        self.close(text, place)?;
+        self.close(text, position)?;
         if !(fewest..=most).contains(&arguments.len()) {
             let more = if most > fewest { " or more" } else { "" };
-            return Err(self.error(place, format!("`{name}` takes {fewest}{more}, not {} arguments", arguments.len())));
+            return Err(
+                self.error(position, format!("`{name}` takes {fewest}{more}, not {} arguments", arguments.len()))
+            );
         }
-        self.apply(operation, arguments, place)
+        self.apply(operation, arguments, position)
     }
 
-    fn name(&mut self, name: &str, place: Place) -> Result<Formula, InputError> {
+    fn name(&mut self, name: &str, position: Position) -> Result<Formula, InputError> {
         if let Ok(index) = self.lets.binary_search_by_key(&name, |(name, _)| name) {
             let Some(definition) = self.define(index)? else {
                 let circle: Vec<_> = self.defining.iter().copied().skip_while(|outer| *outer != name).collect();
-                return Err(self.error(place, format!("a cycle: `{}` needs `{name}`", circle.join("` needs `"))));
+                return Err(self.error(position, format!("a cycle: `{}` needs `{name}`", circle.join("` needs `"))));
             };
-            return self.apply(Operation::Let(index), vec![definition], place);
+            return self.apply(Operation::Let(index), vec![definition], position);
         }
         if let Some(index) = self.inputs.iter().rposition(|input| input.name == name) {
-            return Ok(self.leaf(Operation::Input(index), self.inputs[index].kind, place));
+            return Ok(self.leaf(Operation::Input(index), self.inputs[index].kind, position));
         }
         match name {
-            "rank" => Ok(self.leaf(Operation::Rank, Type::Number, place)),
-            "level" => Ok(self.leaf(Operation::Level, Type::Number, place)),
-            "true" | "false" => Ok(self.leaf(Operation::Constant((name == "true").into()), Type::Boolean, place)),
-            _ if self.inputs.iter().any(|input| input.words.contains(&name)) => Ok(self.word(name, place)),
+            "rank" => Ok(self.leaf(Operation::Rank, Type::Number, position)),
+            "level" => Ok(self.leaf(Operation::Level, Type::Number, position)),
+            "true" | "false" => Ok(self.leaf(Operation::Constant((name == "true").into()), Type::Boolean, position)),
+            _ if self.inputs.iter().any(|input| input.words.contains(&name)) => Ok(self.word(name, position)),
             _ => {
                 let known = self.lets.iter().map(|(name, _)| *name).chain(self.inputs.iter().map(|input| input.name));
-                Err(self.formulas.error_at(place, InputError::unknown("name", name, known.chain(["rank", "level"]))))
+                Err(self.formulas.error_at(position, InputError::unknown("name", name, known.chain(["rank", "level"]))))
             }
         }
     }
 
-    fn word(&mut self, word: &str, place: Place) -> Formula {
+    fn word(&mut self, word: &str, position: Position) -> Formula {
         if self.formulas.word(word) < 0 {
             self.formulas.words.push(word.to_owned());
         }
-        self.leaf(Operation::Constant(self.formulas.word(word)), Type::Word, place)
+        self.leaf(Operation::Constant(self.formulas.word(word)), Type::Word, position)
     }
 
-    fn leaf(&mut self, operation: Operation, kind: Type, place: Place) -> Formula {
+    fn leaf(&mut self, operation: Operation, kind: Type, position: Position) -> Formula {
         let with_rank = if operation == Operation::Rank { WithRank::Freely } else { WithRank::Not };
         let varies = Varies { with_rank, with_level: operation == Operation::Level };
-        self.formulas.nodes.push(Node { operation, arguments: Vec::new(), kind, varies, depth: 1, place });
-        Formula(self.formulas.nodes.len() - 1)
+        self.formulas.terms.push(Term { operation, arguments: Vec::new(), kind, varies, depth: 1, position });
+        Formula(self.formulas.terms.len() - 1)
     }
 
-    fn apply(&mut self, operation: Operation, arguments: Vec<Formula>, place: Place) -> Result<Formula, InputError> {
+    fn apply(
+        &mut self,
+        operation: Operation,
+        arguments: Vec<Formula>,
+        position: Position,
+    ) -> Result<Formula, InputError> {
         let kind = self.kind_of(operation, &arguments)?;
         let (mut varies, mut depth) = (Varies::default(), 0);
-        for node in arguments.iter().map(|&argument| self.formulas.node(argument)) {
-            varies.with_rank = varies.with_rank.max(node.varies.with_rank);
-            varies.with_level |= node.varies.with_level;
-            depth = depth.max(node.depth + 1);
+        for term in arguments.iter().map(|&argument| self.formulas.term(argument)) {
+            varies.with_rank = varies.with_rank.max(term.varies.with_rank);
+            varies.with_level |= term.varies.with_level;
+            depth = depth.max(term.depth + 1);
         }
         let within =
-            limits::FORMULA_DEPTH.check(depth).and(limits::FORMULA_TERMS.check(self.formulas.nodes.len() as u64));
-        within.map_err(|error| self.formulas.error_at(place, error))?;
-        let formula = Formula(self.formulas.nodes.len());
+            limits::FORMULA_DEPTH.check(depth).and(limits::FORMULA_TERMS.check(self.formulas.terms.len() as u64));
+        within.map_err(|error| self.formulas.error_at(position, error))?;
+        let formula = Formula(self.formulas.terms.len());
         if varies.with_rank == WithRank::Freely && matches!(operation, Operation::Compare(_) | Operation::Share) {
             varies.with_rank = WithRank::InSteps;
             self.formulas.tells_ranks_apart.push(formula);
         }
-        self.formulas.nodes.push(Node { operation, arguments, kind, varies, depth, place });
+        self.formulas.terms.push(Term { operation, arguments, kind, varies, depth, position });
         Ok(formula)
     }
 
     fn kind_of(&self, operation: Operation, arguments: &[Formula]) -> Result<Type, InputError> {
-        let kind = |index: usize| self.formulas.node(arguments[index]).kind;
+        let kind = |index: usize| self.formulas.term(arguments[index]).kind;
         let all = |wanted| arguments.iter().try_for_each(|&argument| self.expect(argument, wanted));
         match operation {
             Operation::Let(_) => Ok(kind(0)),
@@ -312,7 +319,7 @@ impl<'a> Parser<'a> {
 
     /// A parameter never equals a misspelt choice, which would leave arrays out without a word.
     fn check_word(&self, parameter: Formula, word: Formula) -> Result<(), InputError> {
-        let [parameter, word] = [parameter, word].map(|formula| self.formulas.node(formula));
+        let [parameter, word] = [parameter, word].map(|formula| self.formulas.term(formula));
         let (Operation::Input(input), Operation::Constant(value), Type::Word) =
             (parameter.operation, word.operation, word.kind)
         else {
@@ -322,23 +329,24 @@ impl<'a> Parser<'a> {
         if choices.is_empty() || choices.iter().any(|choice| self.formulas.word(choice) == value) {
             return Ok(());
         }
-        let written = self.formulas.words().zip(0 as Number..).find(|(_, place)| *place == value).unwrap_or_default().0;
-        Err(self.formulas.error_at(word.place, InputError::unknown("choice", written, choices.iter().copied())))
+        let written =
+            self.formulas.words().zip(0 as Number..).find(|(_, number)| *number == value).unwrap_or_default().0;
+        Err(self.formulas.error_at(word.position, InputError::unknown("choice", written, choices.iter().copied())))
     }
 
     fn expect(&self, formula: Formula, wanted: Type) -> Result<(), InputError> {
-        let Node { kind, place, .. } = *self.formulas.node(formula);
+        let Term { kind, position, .. } = *self.formulas.term(formula);
         let hint = match (kind, wanted) {
             _ if kind == wanted => return Ok(()),
             (Type::Boolean, Type::Number) => format!("; write {}", quote("if(..., 1, 0)")),
             (Type::Number, Type::Boolean) => format!("; compare it, as in {}", quote("... > 0")),
             _ => String::new(),
         };
-        Err(self.error(place, format!("this gives {}, where {} is needed{hint}", kind.name(), wanted.name())))
+        Err(self.error(position, format!("this gives {}, where {} is needed{hint}", kind.name(), wanted.name())))
     }
 
-    fn error(&self, place: Place, message: impl Into<String>) -> InputError {
-        self.formulas.error_at(place, InputError::new(message))
+    fn error(&self, position: Position, message: impl Into<String>) -> InputError {
+        self.formulas.error_at(position, InputError::new(message))
     }
 }
 

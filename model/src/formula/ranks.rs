@@ -23,7 +23,7 @@ impl Evaluator<'_> {
             values.clear();
             let mut is_sloped = false;
             for &formula in &formulas.tells_ranks_apart {
-                for level in 0..if formulas.node(formula).varies.with_level { levels } else { 1 } {
+                for level in 0..if formulas.term(formula).varies.with_level { levels } else { 1 } {
                     self.set_level(level);
                     // A `when` may keep this from being needed. If not, pricing this rank reports it.
                     let trend = self.trend(formula).ok();

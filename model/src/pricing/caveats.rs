@@ -84,7 +84,7 @@ impl Sources<'_> {
             add("cuda_before_card", "cuda", message);
         }
         let carried = self.overrides.and_then(Overrides::carried);
-        if self.home.is_retracted() || carried.is_some_and(|carried| carried.figures.retracted) {
+        if self.main_profile.is_retracted() || carried.is_some_and(|carried| carried.figures.retracted) {
             let message =
                 format!("Profile {} has been retracted, so its figures may be wrong.", self.basis.profile.short());
             add("retracted_profile", "profile", message);
@@ -93,8 +93,8 @@ impl Sources<'_> {
     }
 
     /// Adds what these sources call for, whatever the job.
-    pub(super) fn describe(&self, estimate: &mut Estimate) {
-        let Self { target, card, basis, home, .. } = self;
+    pub(super) fn add_caveats(&self, estimate: &mut Estimate) {
+        let Self { target, card, basis, main_profile, .. } = self;
         let (warnings, notes) = (&mut estimate.warnings, &mut estimate.notes);
         let is_carried = matches!(self.overrides, Some(Overrides::Link(_)));
         if is_carried {
@@ -102,7 +102,7 @@ impl Sources<'_> {
                 "These are the sender's figures, carried by the link. They were not measured or checked here.".into(),
             );
         }
-        if let Some(id) = target.profile.as_ref().filter(|id| *id != home.file.id() && !is_carried) {
+        if let Some(id) = target.profile.as_ref().filter(|id| *id != main_profile.file.id() && !is_carried) {
             let (named, used) = (id.short(), basis.profile.short());
             warnings.push(format!("Profile {named} is not available here, so {used} was used."));
         }
@@ -112,11 +112,11 @@ impl Sources<'_> {
                 card.name,
                 basis.profile.short()
             ));
-        } else if !home.file.record().is_checked() {
+        } else if !main_profile.file.record().is_checked() {
             notes.push("This profile's readings were not checked against other processes, so they are bounded.".into());
         }
         if let Some((cufft, cuda)) = target.cufft.and_then(|cufft| Some((cufft, cufft.as_mistaken_toolkit()?)))
-            && !self.has_table()
+            && !self.has_own_table()
             && self.overrides.is_none()
         {
             warnings
@@ -130,7 +130,7 @@ impl Sources<'_> {
     /// Why `plan` will not run, now that the plan's own library has refused it.
     pub(super) fn refusal(&self, plan: &FftPlan) -> String {
         let accepting =
-            self.tables.iter().filter(|table| table.library.work_area(plan, Kernels::ALL) != WorkArea::Refused);
+            self.tables.iter().filter(|table| table.library.work_area(plan, Kernels::All) != WorkArea::Refused);
         let accepting = accepting.max_by_key(|table| table.library.cufft);
         let other = accepting.map(|table| format!(" cuFFT {} accepts it.", table.library.cufft)).unwrap_or_default();
         format!(
@@ -142,9 +142,9 @@ impl Sources<'_> {
 
 impl LibraryCosts<'_> {
     /// Adds what the lookups for `job` have shown.
-    pub(super) fn describe(&self, job: &mut Job) {
+    pub(super) fn add_caveats(&self, job: &mut Job) {
         let Sources { card, target, .. } = self.sources;
-        if let Some((plan, release)) = self.doubtful {
+        if let Some((plan, release)) = self.maybe_refused {
             let refuses = format!("cuFFT {release} refuses the plan {plan}");
             job.risks.push(match self.sources.is_open() {
                 true => Risk::new("fft_refused", format!("{refuses}, and may be the one that the code links."))

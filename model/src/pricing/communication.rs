@@ -30,12 +30,12 @@ const NETWORK_TEAM: Bytes = Bytes::mib(256);
 
 /// One way that a job's cards may be joined.
 #[derive(Clone, Copy)]
-struct Node {
+struct Topology {
     gpus: u32,
     links: NodeLinks,
 }
 
-impl Node {
+impl Topology {
     /// What an all-to-all among `ranks` adds to a communicator.
     fn buffers(self, card: &Card, ranks: u32) -> Span {
         let is_switched = self.links == NodeLinks::Nvswitch;
@@ -79,14 +79,16 @@ impl Sources<'_> {
         let (size, links) = (self.target.node_size(), self.node_links());
         let gpus = size.unwrap_or(if ranks == 8 { 8 } else { 4 });
         let is_switched = gpus > 4 || matches!(card.nvlink, Nvlink::Rack(_));
-        let usual =
-            Node { gpus, links: links.unwrap_or(if is_switched { NodeLinks::Nvswitch } else { NodeLinks::Nvlink }) };
+        let usual = Topology {
+            gpus,
+            links: links.unwrap_or(if is_switched { NodeLinks::Nvswitch } else { NodeLinks::Nvlink }),
+        };
         let likeliest = usual.buffers(card, ranks);
         let over = |sizes: std::ops::RangeInclusive<u32>, links: Option<NodeLinks>| {
             // PCIe never needs more than NVLink does.
             let kinds = links.map_or([NodeLinks::Nvlink, NodeLinks::Nvswitch], |links| [links; 2]);
-            let nodes = sizes.flat_map(|gpus| kinds.map(|links| Node { gpus, links }));
-            nodes.fold(likeliest, |span, node| span.covering(node.buffers(card, ranks)))
+            let topologies = sizes.flat_map(|gpus| kinds.map(|links| Topology { gpus, links }));
+            topologies.fold(likeliest, |span, topology| span.covering(topology.buffers(card, ranks)))
         };
         let on_usual_size = over(gpus..=gpus, links);
         let buffers =

@@ -1,6 +1,6 @@
 //! What the profiles say of each cost that no shape affects.
 
-use super::sources::{Sources, Table};
+use super::sources::{MeasuredLibrary, Sources};
 use crate::{
     Bytes, Evidence, Span,
     figures::{FixedCost, KnownSize},
@@ -20,17 +20,17 @@ impl Sources<'_> {
     /// Under the likeliest release.
     pub(super) fn fixed_cost(&self, figure: FixedCost) -> KnownSize {
         let card = &self.card;
-        let driver = &self.home.file.profile().driver;
+        let driver = &self.main_profile.file.profile().driver;
         match figure {
             FixedCost::Capacity if card.capacity.width() == Bytes::ZERO => KnownSize::measured(card.capacity),
             FixedCost::Capacity => KnownSize::bounded(card.capacity),
-            FixedCost::Step if self.has_profile() => KnownSize::measured(driver.step),
+            FixedCost::Step if self.has_own_profile() => KnownSize::measured(driver.step),
             FixedCost::Step => KnownSize::bounded(driver.step.into()),
             _ if figure.is_the_cards() => match of_driver(figure, driver) {
-                Some(span) if self.has_profile() => KnownSize::measured(span),
+                Some(span) if self.has_own_profile() => KnownSize::measured(span),
                 _ => KnownSize::bounded(self.on_any_card(figure)),
             },
-            _ => match self.nearest.cost(figure).filter(|_| self.has_table() && self.nearest.is_checked()) {
+            _ => match self.nearest.cost(figure).filter(|_| self.has_own_table() && self.nearest.is_checked()) {
                 // Only the user's own node is known to have the very NVSHMEM that was measured.
                 Some(span) if figure == FixedCost::HeapReserve && !self.nearest.entry.is_bundled => {
                     KnownSize::measured(span)
@@ -45,7 +45,7 @@ impl Sources<'_> {
     /// A driver's cost on a card that has no profile. It grows with the multiprocessors.
     fn on_any_card(&self, figure: FixedCost) -> Span {
         let lenders = self.tables.iter().map(|table| table.entry);
-        let lenders = lenders.filter(|entry| entry.is_bundled || std::ptr::eq(*entry, self.home));
+        let lenders = lenders.filter(|entry| entry.is_bundled || std::ptr::eq(*entry, self.main_profile));
         let measured = lenders.filter_map(|entry| of_driver(figure, &entry.file.profile().driver));
         let span = measured.reduce(Span::covering).unwrap_or_default();
         let span = if figure == FixedCost::Cusparse { span.covering(Bytes::mib(32).into()) } else { span };
@@ -81,7 +81,7 @@ impl Sources<'_> {
     }
 }
 
-impl Table<'_> {
+impl MeasuredLibrary<'_> {
     /// The reserve of a bundled profile whose NVSHMEM starts with several steps. It speaks for that NVSHMEM, which
     /// any recent toolkit can use, and not for the cuFFT beside it.
     pub fn large_reserve(&self) -> Option<Bytes> {

@@ -10,7 +10,7 @@ pub(super) fn get_buffers() -> Span {
 
 /// How a heap starts.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Start {
+pub(super) struct HeapStart {
     pub step: Bytes,
     pub reserve: Span,
     /// `NVSHMEM_SYMMETRIC_SIZE`, where the heap cannot grow.
@@ -18,14 +18,14 @@ pub(super) struct Start {
     pub may_cross_nodes: bool,
 }
 
-impl Start {
+impl HeapStart {
     /// What it takes at once, and what of that is free.
     pub fn first(&self, end: End) -> (Bytes, Bytes) {
         let (reserve, buffers) = (end.of(self.reserve), end.of(get_buffers()));
-        let kept = reserve + if self.may_cross_nodes && end == End::High { buffers } else { Bytes::ZERO };
+        let reserved = reserve + if self.may_cross_nodes && end == End::High { buffers } else { Bytes::ZERO };
         // A fixed heap has room for the buffers even where nothing takes them.
-        let size = self.fixed.map_or(kept, |fixed| fixed + reserve + buffers).max(self.step).round_up(self.step);
-        (size, size - kept)
+        let size = self.fixed.map_or(reserved, |fixed| fixed + reserve + buffers).max(self.step).round_up(self.step);
+        (size, size - reserved)
     }
 }
 
@@ -47,7 +47,7 @@ pub(super) struct Heap {
 
 impl Heap {
     /// The heap, and what it takes at once.
-    pub fn new(start: &Start, end: End) -> (Self, Bytes) {
+    pub fn new(start: &HeapStart, end: End) -> (Self, Bytes) {
         let ((size, free), (least, most_free)) = (start.first(end), start.first(End::Low));
         let free_at_low_end = (least == size).then_some(most_free);
         let surely_free = if least == size { free } else { Bytes::ZERO };
@@ -85,7 +85,7 @@ mod tests {
 
     fn size(reserve: Span, requests: &[Span], end: End) -> Bytes {
         let (mut heap, first) =
-            Heap::new(&Start { step: Bytes::mib(512), reserve, fixed: None, may_cross_nodes: false }, end);
+            Heap::new(&HeapStart { step: Bytes::mib(512), reserve, fixed: None, may_cross_nodes: false }, end);
         first + requests.iter().map(|request| heap.take(*request, 1)).sum()
     }
 

@@ -2,7 +2,7 @@
 
 use super::{
     sources::Sources,
-    work_areas::{Answers, RECENT_FROM},
+    work_areas::{AreaRanges, RECENT_FROM},
 };
 use crate::{
     Bytes, Evidence, Overrides, Span,
@@ -14,8 +14,10 @@ use crate::{
     version::{CufftVersion, OLDEST_COVERED, Releases},
 };
 
-/// A range that is no wider for the unset version than by this is not blamed on it.
-const WORTH_BLAMING: Bytes = Bytes::mib(32);
+/// The CUDA version is asked for only where it would narrow a range by more than this.
+const WORTH_ASKING: Bytes = Bytes::mib(32);
+/// NCCL's own size differs tenfold between its releases and settings, but it is more than this.
+const LEAST_NCCL: Bytes = Bytes::mib(32);
 
 /// A size, and what would narrow its range.
 #[derive(Clone)]
@@ -33,7 +35,7 @@ impl Cost {
 /// Which of the releases that a plan leaves open are being priced. An old cuFFTMp may take a larger work area, and
 /// only a recent one runs on the NVSHMEM that keeps a larger reserve, so no run pays for both.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Era {
+pub(super) enum ReleaseGroup {
     Any,
     Old,
     Recent,
@@ -45,10 +47,10 @@ struct WorkAreaCost {
     recent: Cost,
 }
 
-/// Answers for one card, and remembers what was asked so that a link can carry it.
+/// AreaRanges for one card, and remembers what was asked so that a link can carry it.
 pub(super) struct LibraryCosts<'a> {
     pub sources: &'a Sources<'a>,
-    pub era: Era,
+    pub release_group: ReleaseGroup,
     /// The overrides for the likeliest release.
     given: Option<&'a LibraryFigures>,
     likeliest: LibraryFigures,
@@ -57,7 +59,7 @@ pub(super) struct LibraryCosts<'a> {
     /// In the order of the plans. A job may have thousands.
     work_areas: Vec<(FftPlan, Option<WorkAreaCost>)>,
     /// A plan that may be refused, and a release that does refuse it.
-    pub doubtful: Option<(FftPlan, CufftVersion)>,
+    pub maybe_refused: Option<(FftPlan, CufftVersion)>,
     /// A link's figure that cannot be true, and was not used.
     pub impossible: Option<String>,
 }
@@ -69,17 +71,19 @@ impl<'a> LibraryCosts<'a> {
         let cufftmp = match (given.map(|given| given.cufftmp), &nearest.library.cufftmp) {
             (Some(state), _) if state != CufftmpState::Unknown => state,
             (_, Cufftmp::Measured(_)) if card.market == Market::DataCentre => CufftmpState::Works,
-            (_, Cufftmp::Failed(_)) if sources.has_table() && nearest.entry.card.id == card.id => CufftmpState::Fails,
+            (_, Cufftmp::Failed(_)) if sources.has_own_table() && nearest.entry.card.id == card.id => {
+                CufftmpState::Fails
+            }
             _ => CufftmpState::Unknown,
         };
         Self {
             sources,
-            era: Era::Any,
+            release_group: ReleaseGroup::Any,
             given,
             likeliest: LibraryFigures { cufftmp, ..LibraryFigures::new(basis.cufft) },
             any_release: LibraryFigures::new(sources.releases.oldest()),
             work_areas: Vec::new(),
-            doubtful: None,
+            maybe_refused: None,
             impossible: None,
         }
     }
@@ -101,18 +105,18 @@ impl<'a> LibraryCosts<'a> {
             self.sources.overrides.is_some_and(Overrides::is_probed)
                 || first_plan.is_some_and(|known_size| known_size.evidence != Evidence::Bounded)
         };
-        !self.sources.is_open() && (self.sources.has_table() || self.given.is_some_and(is_given))
+        !self.sources.is_open() && (self.sources.has_own_table() || self.given.is_some_and(is_given))
     }
 
     /// The plan's own figure, or else its card's.
     pub fn capacity(&mut self) -> Span {
-        let cards = self.figure(FixedCost::Capacity).known_size.span;
+        let cards = self.fixed_cost(FixedCost::Capacity).known_size.span;
         self.sources.target.given_capacity(&self.sources.card.id).map_or(cards, Span::from)
     }
 
-    pub fn figure(&mut self, figure: FixedCost) -> Cost {
+    pub fn fixed_cost(&mut self, figure: FixedCost) -> Cost {
         let sources = self.sources;
-        let own = self.likeliest.figures.get(&figure).copied().unwrap_or_else(|| self.first_look(figure));
+        let own = self.likeliest.figures.get(&figure).copied().unwrap_or_else(|| self.look_up_fixed_cost(figure));
         if figure.is_the_cards() || !sources.is_open() {
             return Cost { known_size: own, doubt: sources.borrowing_doubt() };
         }
@@ -124,10 +128,10 @@ impl<'a> LibraryCosts<'a> {
         if sources.is_amd() {
             return Cost { known_size: any, doubt: None };
         }
-        blame(any.span, own.span, sources.borrowing_doubt().filter(|_| own.evidence == Evidence::Bounded))
+        over_releases(any.span, own.span, sources.borrowing_doubt().filter(|_| own.evidence == Evidence::Bounded))
     }
 
-    fn first_look(&mut self, figure: FixedCost) -> KnownSize {
+    fn look_up_fixed_cost(&mut self, figure: FixedCost) -> KnownSize {
         let ours = self.sources.fixed_cost(figure);
         let given = if figure.is_the_cards() { self.sources.given().first() } else { self.given };
         let known_size = match given.and_then(|given| given.figures.get(&figure)) {
@@ -145,15 +149,15 @@ impl<'a> LibraryCosts<'a> {
     /// Nothing, for a plan that is sure to be refused.
     pub fn work_area(&mut self, plan: &FftPlan) -> Option<Cost> {
         let place = self.work_areas.binary_search_by_key(&plan, |(plan, _)| plan).unwrap_or_else(|place| {
-            let cost = self.first_work_area(plan);
+            let cost = self.look_up_work_area(plan);
             self.work_areas.insert(place, (*plan, cost));
             place
         });
         let WorkAreaCost { any, recent } = self.work_areas[place].1.as_ref()?;
-        Some(if self.era == Era::Recent { recent } else { any }.clone())
+        Some(if self.release_group == ReleaseGroup::Recent { recent } else { any }.clone())
     }
 
-    fn first_work_area(&mut self, plan: &FftPlan) -> Option<WorkAreaCost> {
+    fn look_up_work_area(&mut self, plan: &FftPlan) -> Option<WorkAreaCost> {
         let sources = self.sources;
         if sources.is_amd() {
             let cost = Cost::bounded(rocfft::work_area(plan.shape()), None);
@@ -165,8 +169,11 @@ impl<'a> LibraryCosts<'a> {
         let is_guess =
             |area: &WorkArea| matches!(area, WorkArea::Needs(known_size) if known_size.evidence == Evidence::Bounded);
         let known = given.filter(|given| !is_guess(given)).or(tabled);
-        let mut all =
-            if known.is_none() || sources.is_open() { sources.in_every_table(plan) } else { Answers::default() };
+        let mut all = if known.is_none() || sources.is_open() {
+            sources.in_every_table(plan, tabled)
+        } else {
+            AreaRanges::default()
+        };
 
         let own = known.unwrap_or_else(|| {
             let release = Releases::One(sources.basis.cufft);
@@ -199,7 +206,7 @@ impl<'a> LibraryCosts<'a> {
                 let under = |releases| {
                     let any = sources.with_fewer_kernels(plan, all.under(plan, releases).span(plan), releases);
                     let own = if let WorkArea::Needs(own) = own { own.span } else { any.expected().into() };
-                    blame(own.covering(any), own, doubt.clone())
+                    over_releases(own.covering(any), own, doubt.clone())
                 };
                 let any = under(sources.releases);
                 let recent = Releases::Open { oldest: RECENT_FROM, likeliest: None };
@@ -208,7 +215,8 @@ impl<'a> LibraryCosts<'a> {
                 WorkAreaCost { any, recent }
             }
         };
-        self.doubtful = self.doubtful.or(all.under(plan, sources.releases).refused_by.map(|release| (*plan, release)));
+        self.maybe_refused =
+            self.maybe_refused.or(all.under(plan, sources.releases).refused_by.map(|release| (*plan, release)));
         Some(cost)
     }
 
@@ -244,9 +252,9 @@ fn prefer(given: KnownSize, ours: KnownSize) -> KnownSize {
 }
 
 /// The range under `any` release. The version is asked for only where saying it would leave the narrower `own`.
-fn blame(any: Span, own: Span, otherwise: Option<Doubt>) -> Cost {
-    let is_the_versions = any.width() > own.width() + WORTH_BLAMING;
-    Cost::bounded(any, if is_the_versions { Some(Doubt::Key("cuda".into())) } else { otherwise })
+fn over_releases(any: Span, own: Span, otherwise: Option<Doubt>) -> Cost {
+    let turns_on_cuda = any.width() > own.width() + WORTH_ASKING;
+    Cost::bounded(any, if turns_on_cuda { Some(Doubt::Key("cuda".into())) } else { otherwise })
 }
 
 impl<'a> Sources<'a> {
@@ -261,8 +269,7 @@ impl<'a> Sources<'a> {
             FixedCost::Step | FixedCost::HeapStep => {
                 given.expected().get().is_power_of_two() && given.expected() >= ours.expected().scale(1, 256)
             }
-            // NCCL's own size differs tenfold between its releases and settings.
-            FixedCost::NcclAlone | FixedCost::NcclPair | FixedCost::NcclMany => given.high() > WORTH_BLAMING,
+            FixedCost::NcclAlone | FixedCost::NcclPair | FixedCost::NcclMany => given.high() > LEAST_NCCL,
             FixedCost::Context | FixedCost::StackByte => given.high() * 2 >= ours.low(),
             _ => true,
         }

@@ -31,9 +31,9 @@ use crate::{
 use library_costs::LibraryCosts;
 use priced::Priced;
 pub(crate) use requests::{Request, requests};
-use sized_events::SHARED;
+use sized_events::ADDED_LINES;
 use sources::Sources;
-use verdict::price;
+use verdict::judge;
 
 /// Estimates `plan`. `overrides` replace the catalogue's figures where they hold for it.
 ///
@@ -66,7 +66,7 @@ pub fn estimate(plan: &Plan, catalog: &Catalog, overrides: Option<&Overrides>) -
         basis: sources.basis.clone(),
         lookups: Lookups::new(sources.basis.cufft),
     };
-    sources.describe(&mut estimate);
+    sources.add_caveats(&mut estimate);
     estimate.warnings.extend(plan.beyond_queues());
     let rules = plan.workload.rules();
     let outcome = if sources.is_amd() && !rules.runs_on_amd() {
@@ -75,7 +75,7 @@ pub fn estimate(plan: &Plan, catalog: &Catalog, overrides: Option<&Overrides>) -
         Err(reason)
     } else {
         match rules.job(&plan.run) {
-            Ok(job) => price(&mut estimate, job, plan, &mut costs),
+            Ok(job) => judge(&mut estimate, job, plan, &mut costs),
             Err(refusal) => Err(refusal.fault.map_or(Ok(refusal.reason), |fault| Err(*fault))?),
         }
     };
@@ -106,12 +106,12 @@ pub fn work_area(plan: &FftPlan, target: &Target, catalog: &Catalog) -> Result<P
     }
     let mut costs = LibraryCosts::new(&sources);
     let area = costs.work_area(plan).map_or(WorkArea::Refused, |cost| WorkArea::Needs(cost.known_size));
-    Ok(Prediction { area, may_be_refused: costs.doubtful.is_some() })
+    Ok(Prediction { area, may_be_refused: costs.maybe_refused.is_some() })
 }
 
 /// Whether pricing adds a line with this id, so that no workload's line may have it.
-pub(crate) fn is_shared_line(id: &str) -> bool {
-    SHARED.iter().any(|[shared, ..]| *shared == id)
+pub(crate) fn is_added_line(id: &str) -> bool {
+    ADDED_LINES.iter().any(|[added, ..]| *added == id)
 }
 
 /// The peak of one demand, for a replay to compare with.

@@ -2,10 +2,10 @@
 
 use super::{
     communication::may_have_multicast,
-    heap::{Start, get_buffers},
-    library_costs::{Cost, Era, LibraryCosts},
+    heap::{HeapStart, get_buffers},
+    library_costs::{Cost, LibraryCosts, ReleaseGroup},
     simulate::End,
-    sources::Table,
+    sources::{MeasuredLibrary, Sources},
     work_areas::RECENT_FROM,
 };
 use crate::{
@@ -37,7 +37,7 @@ pub(super) fn size_for(need: Bytes) -> Bytes {
 ///
 /// # Errors
 /// If it is sure to be.
-pub(super) fn check_heap(start: &Start, need: Span, target: &Target, risks: &mut Vec<Risk>) -> Result<(), String> {
+pub(super) fn check_heap(start: &HeapStart, need: Span, target: &Target, risks: &mut Vec<Risk>) -> Result<(), String> {
     let Some(size) = start.fixed else { return Ok(()) };
     let enough = size_for(need.high()).get() >> 20;
     let remedy = format!("Set NVSHMEM_SYMMETRIC_SIZE={enough}M in the job, and `nvshmem_heap = \"{enough}MiB\"` here.");
@@ -81,46 +81,64 @@ impl Target {
 impl LibraryCosts<'_> {
     /// What NVSHMEM keeps of its heap on `ranks` ranks.
     pub(super) fn heap_reserve(&mut self, ranks: u32) -> Cost {
-        let (sources, KnownSize { span: measured, evidence }) =
-            (self.sources, self.figure(FixedCost::HeapReserve).known_size);
-        let said = sources.target.nvshmem.map(|release| release >= MANY_TEAMS_FROM);
-        let is_this_nodes = evidence == Evidence::Measured;
-        let may_be_recent = self.era != Era::Old && (sources.is_open() || sources.basis.cufft >= RECENT_FROM);
-        let may_be_new = !is_this_nodes && may_be_recent;
-        let links = sources.node_links();
-        let has_multicast = |unless_said| {
-            !is_this_nodes
-                && may_have_multicast(&sources.card)
-                && links.map_or(unless_said, |links| links == NodeLinks::Nvswitch)
-        };
-        let teams = |is_new, has_multicast| {
-            if is_new {
-                128
-            } else if has_multicast {
-                64
-            } else {
-                32
-            }
-        };
-        let reserve = |measured: Bytes, teams: u64| {
-            let teams = teams.max(measured.get() / TEAM.get());
-            measured.max(TEAM * teams + TEAM_RANK * teams) + TEAM_RANK * teams * u64::from(ranks.saturating_sub(1))
-        };
-        let (likely, most) =
-            (teams(said == Some(true), has_multicast(false)), teams(said.unwrap_or(may_be_new), has_multicast(true)));
-        let is_from = |first, unless_said| sources.target.nvshmem.map_or(unless_said, |release| release >= first);
-        let large = sources.tables.iter().filter_map(Table::large_reserve).max().filter(|_| !is_this_nodes);
-        let is_large = is_from(LARGE_FROM, may_be_new && sources.nearest.large_reserve().is_some());
-        let at_least = |size: Bytes, holds: bool| size.max(large.filter(|_| holds).unwrap_or_default());
-        let (likely, most) = (
-            reserve(at_least(measured.expected(), is_large), likely),
-            reserve(at_least(measured.high(), is_from(MAY_BE_LARGE_FROM, may_be_new)), most),
-        );
-        let span = Span::new(measured.low(), likely, most);
-        let key = if said.is_none() && may_be_new { "nvshmem" } else { "node_links" };
+        let sources = self.sources;
+        let KnownSize { span: measured, evidence } = self.fixed_cost(FixedCost::HeapReserve).known_size;
+        let is_measured_here = evidence == Evidence::Measured;
+        let has_recent_toolkit =
+            self.release_group != ReleaseGroup::Old && (sources.is_open() || sources.basis.cufft >= RECENT_FROM);
+        let nvshmem = Nvshmem { sources, is_measured_here, may_be_new: !is_measured_here && has_recent_toolkit };
+
+        let ([likely_teams, most_teams], [likely_start, most_start]) = (nvshmem.teams(), nvshmem.large_start());
+        let likely = with_teams(measured.expected().max(likely_start), likely_teams, ranks);
+        let most = with_teams(measured.high().max(most_start), most_teams, ranks);
+        let key = if sources.target.nvshmem.is_none() && nvshmem.may_be_new { "nvshmem" } else { "node_links" };
         Cost {
-            known_size: KnownSize { span, evidence },
+            known_size: KnownSize { span: Span::new(measured.low(), likely, most), evidence },
             doubt: (most > likely + Bytes::mib(1)).then(|| Doubt::Key(key.into())),
         }
     }
+}
+
+/// What is known of the NVSHMEM that a run loads.
+struct Nvshmem<'a> {
+    sources: &'a Sources<'a>,
+    /// Whether its reserve was read on the user's own node.
+    is_measured_here: bool,
+    /// Whether it may be the newest, unless the plan says.
+    may_be_new: bool,
+}
+
+impl Nvshmem<'_> {
+    fn is_from(&self, first: NvshmemVersion, unless_said: bool) -> bool {
+        self.sources.target.nvshmem.map_or(unless_said, |release| release >= first)
+    }
+
+    fn has_multicast(&self, unless_said: bool) -> bool {
+        let is_switched = self.sources.node_links().map_or(unless_said, |links| links == NodeLinks::Nvswitch);
+        !self.is_measured_here && may_have_multicast(&self.sources.card) && is_switched
+    }
+
+    /// The teams that it keeps room for: the likeliest number, and the most.
+    fn teams(&self) -> [u64; 2] {
+        [false, true].map(|at_most| match self.is_from(MANY_TEAMS_FROM, at_most && self.may_be_new) {
+            true => 128,
+            false if self.has_multicast(at_most) => 64,
+            false => 32,
+        })
+    }
+
+    /// What it keeps if its heap starts with several steps, and else nothing: the likeliest, and the most.
+    fn large_start(&self) -> [Bytes; 2] {
+        let Sources { tables, nearest, .. } = self.sources;
+        let size = tables.iter().filter_map(MeasuredLibrary::large_reserve).max().filter(|_| !self.is_measured_here);
+        let is_likely = self.is_from(LARGE_FROM, self.may_be_new && nearest.large_reserve().is_some());
+        let is_possible = self.is_from(MAY_BE_LARGE_FROM, self.may_be_new);
+        [is_likely, is_possible].map(|is_large| size.filter(|_| is_large).unwrap_or_default())
+    }
+}
+
+/// A reserve that is `alone` on one rank, with room for at least `teams` teams of `ranks` ranks.
+fn with_teams(alone: Bytes, teams: u64, ranks: u32) -> Bytes {
+    let teams = teams.max(alone.get() / TEAM.get());
+    alone.max((TEAM + TEAM_RANK) * teams) + TEAM_RANK * teams * u64::from(ranks.saturating_sub(1))
 }

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 
 use super::{
-    heap::Start,
-    library_costs::{Era, LibraryCosts},
+    heap::HeapStart,
+    library_costs::{LibraryCosts, ReleaseGroup},
     pool::Pooled,
     simulate::{End, simulate},
-    sized_events::{Certainty, SHARED, SizedEvents},
+    sized_events::{ADDED_LINES, Certainty, SizedEvents},
     work_areas::RECENT_FROM,
 };
 use crate::{
@@ -31,7 +31,7 @@ pub(super) struct Priced {
     pub total: Span,
     pub managed: Bytes,
     /// How NVSHMEM's heap starts, and the most that is asked of it at once.
-    pub heap: Option<(Start, Span)>,
+    pub heap: Option<(HeapStart, Span)>,
     pub pool: Option<PoolUse>,
     lines: Vec<LineSize>,
 }
@@ -52,25 +52,28 @@ impl Priced {
         }
         let mut priced = Self::on_path(demand, paths[0], run, costs)?;
         if let Ok(other) = Self::on_path(demand, paths[1], run, costs) {
-            let is_the_versions = costs.cufftmp() == CufftmpState::Works;
-            priced.cover(other, &if is_the_versions { Doubt::Key("cuda".into()) } else { Doubt::Profile });
+            let turns_on_cuda = costs.cufftmp() == CufftmpState::Works;
+            priced.cover(other, &if turns_on_cuda { Doubt::Key("cuda".into()) } else { Doubt::Profile });
         }
         Ok(priced)
     }
 
     fn on_path(demand: &Demand, events: &[Event], run: &Run, costs: &mut LibraryCosts) -> Result<Self, FftPlan> {
         let sources = costs.sources;
-        let has_eras = sources.is_open() && sources.releases.oldest() < RECENT_FROM;
+        let has_both_groups = sources.is_open() && sources.releases.oldest() < RECENT_FROM;
         // A fixed heap has one size for both.
         let is_fixed = sources.target.fixed_heap(Bytes::ZERO).is_some();
-        if !has_eras || is_fixed || !events.iter().any(|event| matches!(event, Event::Plan(FftPlan::Cufftmp(..)))) {
+        if !has_both_groups
+            || is_fixed
+            || !events.iter().any(|event| matches!(event, Event::Plan(FftPlan::Cufftmp(..))))
+        {
             return Self::simulated(demand, events, run, costs);
         }
-        let [recent, old] = [Era::Recent, Era::Old].map(|era| {
-            costs.era = era;
+        let [recent, old] = [ReleaseGroup::Recent, ReleaseGroup::Old].map(|group| {
+            costs.release_group = group;
             Self::simulated(demand, events, run, costs)
         });
-        costs.era = Era::Any;
+        costs.release_group = ReleaseGroup::Any;
         // Only the doubts of the larger can lower the top of the range.
         let (recent, old) = (recent?, old?);
         let (mut priced, other) = if old.total.high() >= recent.total.high() { (old, recent) } else { (recent, old) };
@@ -137,7 +140,7 @@ impl Priced {
     /// The lines of the demand whose items these are.
     pub fn lines(&self, items: Vec<Item>) -> Vec<Line> {
         let own = items.into_iter().map(|item| [item.id, item.label, String::from(item.formula).into()]);
-        let names = own.chain(SHARED.map(|texts| texts.map(Cow::Borrowed)));
+        let names = own.chain(ADDED_LINES.map(|texts| texts.map(Cow::Borrowed)));
         names.zip(&self.lines).filter_map(|(names, size)| line(names, size)).collect()
     }
 }

@@ -1,8 +1,8 @@
 //! Takes sized events through each allocator's rule, and keeps the peak.
 
 use super::{
-    heap::{Heap, Start},
-    sized_events::{Shared, SizedEvent, SizedEvents},
+    heap::{Heap, HeapStart},
+    sized_events::{AddedLine, SizedEvent, SizedEvents},
 };
 use crate::{Bytes, Span, demand::Allocator};
 
@@ -46,7 +46,7 @@ pub(super) struct Peak {
 }
 
 /// Equal blocks that belong to the caching pool.
-struct Blocks {
+struct CachedBlocks {
     size: Bytes,
     count: u64,
     /// The line that made the pool take them. It keeps paying while they are idle or lent on.
@@ -54,7 +54,7 @@ struct Blocks {
     user: Option<usize>,
 }
 
-struct Live {
+struct LiveBuffer {
     buffer: usize,
     line: usize,
     allocator: Allocator,
@@ -67,7 +67,7 @@ pub(super) struct Allocators {
     pub lines: Vec<Held>,
     step: Bytes,
     end: End,
-    start: Option<Start>,
+    start: Option<HeapStart>,
     heap: Option<Heap>,
     /// The lines of the heap's slack and of the driver's.
     heap_line: usize,
@@ -75,8 +75,8 @@ pub(super) struct Allocators {
     shared_block_free: Bytes,
     async_free: Bytes,
     pub managed: Bytes,
-    pool: Vec<Blocks>,
-    live: Vec<Live>,
+    cached: Vec<CachedBlocks>,
+    live: Vec<LiveBuffer>,
 }
 
 /// The peak with every size at one `end` of its range.
@@ -125,12 +125,12 @@ impl Allocators {
             end,
             start: sized.heap,
             heap: None,
-            heap_line: sized.shared(Shared::Heap),
-            slack: sized.shared(Shared::Allocator),
+            heap_line: sized.position_of(AddedLine::Heap),
+            slack: sized.position_of(AddedLine::Allocator),
             shared_block_free: Bytes::ZERO,
             async_free: Bytes::ZERO,
             managed: Bytes::ZERO,
-            pool: Vec::new(),
+            cached: Vec::new(),
             live: Vec::with_capacity(sized.events.len()),
         }
     }
@@ -138,7 +138,7 @@ impl Allocators {
     pub fn apply(&mut self, event: &SizedEvent) {
         match *event {
             SizedEvent::Take { buffer, line, allocator, size, count } => {
-                self.take(Live { buffer, line, allocator, size, count })
+                self.take(LiveBuffer { buffer, line, allocator, size, count })
             }
             SizedEvent::Release { buffer } => self.release(buffer),
             SizedEvent::Purge => self.purge(),
@@ -155,8 +155,8 @@ impl Allocators {
         }
     }
 
-    fn take(&mut self, live: Live) {
-        let Live { buffer, line, allocator, count, .. } = live;
+    fn take(&mut self, live: LiveBuffer) {
+        let LiveBuffer { buffer, line, allocator, count, .. } = live;
         let size = self.end.of(live.size);
         if size == Bytes::ZERO || count == 0 {
             return;
@@ -184,7 +184,7 @@ impl Allocators {
                 let count = count - self.reuse(buffer, size, count);
                 if count > 0 {
                     self.allocate(line, size, count);
-                    self.pool.push(Blocks { size, count, line, user: Some(buffer) });
+                    self.cached.push(CachedBlocks { size, count, line, user: Some(buffer) });
                 }
             }
         }
@@ -193,7 +193,7 @@ impl Allocators {
 
     fn release(&mut self, buffer: usize) {
         let Some(position) = self.live.iter().position(|live| live.buffer == buffer) else { return };
-        let Live { line, allocator, size: range, count, .. } = self.live.swap_remove(position);
+        let LiveBuffer { line, allocator, size: range, count, .. } = self.live.swap_remove(position);
         let size = self.end.of(range);
         let requested = size * count;
         match allocator {
@@ -213,9 +213,11 @@ impl Allocators {
                 self.async_free += requested;
                 self.lines[self.slack].bytes += requested;
             }
-            Allocator::Pool => {
-                self.pool.iter_mut().filter(|blocks| blocks.user == Some(buffer)).for_each(|blocks| blocks.user = None)
-            }
+            Allocator::Pool => self
+                .cached
+                .iter_mut()
+                .filter(|blocks| blocks.user == Some(buffer))
+                .for_each(|blocks| blocks.user = None),
         }
     }
 
@@ -224,20 +226,20 @@ impl Allocators {
         let mut served = 0;
         while served < count {
             let idle = self
-                .pool
+                .cached
                 .iter_mut()
                 .filter(|blocks| blocks.user.is_none() && blocks.count > 0 && (size..size * 2).contains(&blocks.size));
             let Some(idle) = idle.min_by_key(|blocks| blocks.size) else { break };
-            let lent = Blocks { count: idle.count.min(count - served), user: Some(buffer), ..*idle };
+            let lent = CachedBlocks { count: idle.count.min(count - served), user: Some(buffer), ..*idle };
             idle.count -= lent.count;
             served += lent.count;
-            self.pool.push(lent);
+            self.cached.push(lent);
         }
         served
     }
 
     fn purge(&mut self) {
-        let idle: Vec<_> = self.pool.extract_if(.., |blocks| blocks.user.is_none()).collect();
+        let idle: Vec<_> = self.cached.extract_if(.., |blocks| blocks.user.is_none()).collect();
         for blocks in idle {
             self.free(blocks.line, blocks.size, blocks.count);
         }

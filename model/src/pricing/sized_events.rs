@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{
-    heap::Start,
+    heap::HeapStart,
     library_costs::{Cost, LibraryCosts},
 };
 use crate::{
@@ -20,7 +20,7 @@ const NETWORK_PROXY: Bytes = Bytes::mib(10);
 
 /// The lines that pricing adds after the workload's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Shared {
+pub(super) enum AddedLine {
     Heap,
     Cufftmp,
     Plans,
@@ -33,8 +33,8 @@ pub(super) enum Shared {
     Context,
 }
 
-/// Id, label and formula, in the order of [`Shared`].
-pub(super) const SHARED: [[&str; 3]; 10] = [
+/// Id, label and formula, in the order of [`AddedLine`].
+pub(super) const ADDED_LINES: [[&str; 3]; 10] = [
     [
         "heap",
         "Rest of the NVSHMEM heap",
@@ -59,7 +59,7 @@ pub(super) const SHARED: [[&str; 3]; 10] = [
     ["context", "CUDA context", "What the driver takes for a process before its first allocation."],
 ];
 
-/// One step whose size is known. `line` is a position among the items and then the shared lines.
+/// One step whose size is known. `line` is a position among the items and then the added lines.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum SizedEvent {
     Take {
@@ -96,7 +96,7 @@ pub(super) struct SizedEvents {
     pub lines: Vec<Certainty>,
     /// The driver's allocation step.
     pub step: Bytes,
-    pub heap: Option<Start>,
+    pub heap: Option<HeapStart>,
     /// The most that is asked of NVSHMEM's heap at once.
     pub heap_need: Span,
     items: usize,
@@ -109,13 +109,13 @@ impl SizedEvents {
         let line = |index| Certainty { evidence: Evidence::Exact, doubt: None, is_used: index < items.len() };
         let mut sized = Self {
             events: Vec::with_capacity(events.len() + 4),
-            lines: (0..items.len() + SHARED.len()).map(line).collect(),
-            step: costs.figure(FixedCost::Step).known_size.span.expected(),
+            lines: (0..items.len() + ADDED_LINES.len()).map(line).collect(),
+            step: costs.fixed_cost(FixedCost::Step).known_size.span.expected(),
             heap: None,
             heap_need: Span::default(),
             items: items.len(),
         };
-        sized.hold(Shared::Context, costs.figure(FixedCost::Context));
+        sized.hold(AddedLine::Context, costs.fixed_cost(FixedCost::Context));
         let is_one_memory = costs.sources.card.shares_host_memory();
         let mut stack = Span::from(DEFAULT_STACK);
         for (buffer, event) in events.iter().enumerate() {
@@ -127,7 +127,7 @@ impl SizedEvents {
                     let cost = look_up(size, costs)?;
                     if allocator == Allocator::Symmetric {
                         sized.start_nvshmem(run, costs);
-                        sized.note(sized.shared(Shared::Heap), &cost);
+                        sized.note(sized.position_of(AddedLine::Heap), &cost);
                     }
                     sized.note(item.0, &cost);
                     sized.events.push(SizedEvent::Take {
@@ -141,10 +141,12 @@ impl SizedEvents {
                 Event::Release(buffer) => sized.events.push(SizedEvent::Release { buffer: buffer.0 }),
                 Event::Purge => sized.events.push(SizedEvent::Purge),
                 Event::Plan(plan) => sized.plan(plan, run, costs)?,
-                Event::Open(Handle::Cublas) => sized.hold(Shared::Cublas, costs.figure(FixedCost::Cublas)),
-                Event::Open(Handle::Cusparse) => sized.hold(Shared::Cusparse, costs.figure(FixedCost::Cusparse)),
-                Event::Open(Handle::Nccl(ranks)) => sized.hold(Shared::Nccl, costs.sources.nccl_communicator(*ranks)),
-                Event::Open(Handle::Mpi) => sized.hold(Shared::Mpi, costs.sources.mpi()),
+                Event::Open(Handle::Cublas) => sized.hold(AddedLine::Cublas, costs.fixed_cost(FixedCost::Cublas)),
+                Event::Open(Handle::Cusparse) => sized.hold(AddedLine::Cusparse, costs.fixed_cost(FixedCost::Cusparse)),
+                Event::Open(Handle::Nccl(ranks)) => {
+                    sized.hold(AddedLine::Nccl, costs.sources.nccl_communicator(*ranks))
+                }
+                Event::Open(Handle::Mpi) => sized.hold(AddedLine::Mpi, costs.sources.mpi()),
                 Event::Open(Handle::Stack(size)) => {
                     sized.grow_stack(stack, *size, costs);
                     stack = stack.larger(*size);
@@ -158,18 +160,18 @@ impl SizedEvents {
         Ok(sized)
     }
 
-    pub fn shared(&self, line: Shared) -> usize {
+    pub fn position_of(&self, line: AddedLine) -> usize {
         self.items + line as usize
     }
 
     fn grow_stack(&mut self, from: Span, to: Span, costs: &mut LibraryCosts) {
-        let Cost { known_size: rate, doubt } = costs.figure(FixedCost::StackByte);
+        let Cost { known_size: rate, doubt } = costs.fixed_cost(FixedCost::StackByte);
         let grown = |end: fn(Span) -> Bytes| ((end(to) - end(from)) * end(rate.span).get()).round_up(self.step);
         let span = Span::new(grown(Span::low), grown(Span::expected), grown(Span::high));
         let evidence =
             if to.width() > Bytes::ZERO { Evidence::Bounded } else { rate.evidence.max(Evidence::Predicted) };
         let doubt = doubt.filter(|_| rate.evidence == Evidence::Bounded);
-        self.hold(Shared::Stack, Cost { known_size: KnownSize { span, evidence }, doubt });
+        self.hold(AddedLine::Stack, Cost { known_size: KnownSize { span, evidence }, doubt });
     }
 
     fn plan(&mut self, plan: &FftPlan, run: &Run, costs: &mut LibraryCosts) -> Result<(), FftPlan> {
@@ -177,19 +179,19 @@ impl SizedEvents {
         let (line, figure) = match plan {
             FftPlan::Cufftmp(..) => {
                 self.start_nvshmem(run, costs);
-                (Shared::Cufftmp, FixedCost::FurtherPlan)
+                (AddedLine::Cufftmp, FixedCost::FurtherPlan)
             }
-            FftPlan::Cufft(_) if self.lines[self.shared(Shared::Plans)].is_used => {
-                (Shared::Plans, FixedCost::FurtherPlan)
+            FftPlan::Cufft(_) if self.lines[self.position_of(AddedLine::Plans)].is_used => {
+                (AddedLine::Plans, FixedCost::FurtherPlan)
             }
-            FftPlan::Cufft(_) => (Shared::Plans, FixedCost::FirstPlan),
+            FftPlan::Cufft(_) => (AddedLine::Plans, FixedCost::FirstPlan),
         };
-        self.hold(line, costs.figure(figure));
+        self.hold(line, costs.fixed_cost(figure));
         let (complex, real) = plan.shape().convolutions();
         // Those of ordinary lengths are within a plan's own range.
         for (size, figure) in [(complex, FixedCost::ComplexConvolutionByte), (real, FixedCost::RealConvolutionByte)] {
             if size * 8 > self.step {
-                let mut cost = costs.figure(figure);
+                let mut cost = costs.fixed_cost(figure);
                 cost.known_size.span = cost.known_size.span.map(|copies| (size * copies.get()).round_up(self.step));
                 self.hold(line, cost);
             }
@@ -202,25 +204,25 @@ impl SizedEvents {
             return;
         }
         let (step, reserve) =
-            (costs.figure(FixedCost::HeapStep).known_size.span.expected(), costs.heap_reserve(run.gpus));
-        self.note(self.shared(Shared::Heap), &reserve);
+            (costs.fixed_cost(FixedCost::HeapStep).known_size.span.expected(), costs.heap_reserve(run.gpus));
+        self.note(self.position_of(AddedLine::Heap), &reserve);
         let may_cross_nodes = run.cards() > costs.sources.target.node_size().unwrap_or(1);
-        self.heap = Some(Start { step, reserve: reserve.known_size.span, fixed: None, may_cross_nodes });
+        self.heap = Some(HeapStart { step, reserve: reserve.known_size.span, fixed: None, may_cross_nodes });
         self.events.push(SizedEvent::StartHeap);
 
-        let mut libraries = costs.figure(FixedCost::Nvshmem);
+        let mut libraries = costs.fixed_cost(FixedCost::Nvshmem);
         if may_cross_nodes {
             libraries.known_size.span = libraries.known_size.span + Span::up_to(NETWORK_PROXY);
         }
-        self.hold(Shared::Cufftmp, libraries);
+        self.hold(AddedLine::Cufftmp, libraries);
         // NVSHMEM leaves NCCL alone when ranks share a card.
         if run.nccl != Some(false) && run.sharing() == 1 {
-            self.hold(Shared::Nccl, nvshmems_nccl(run.gpus, costs));
+            self.hold(AddedLine::Nccl, nvshmems_nccl(run.gpus, costs));
         }
     }
 
-    fn hold(&mut self, line: Shared, cost: Cost) {
-        let line = self.shared(line);
+    fn hold(&mut self, line: AddedLine, cost: Cost) {
+        let line = self.position_of(line);
         self.note(line, &cost);
         self.events.push(SizedEvent::Hold { line, size: cost.known_size.span });
     }
@@ -241,7 +243,7 @@ fn nvshmems_nccl(gpus: u32, costs: &mut LibraryCosts) -> Cost {
         2 => FixedCost::NcclPair,
         _ => FixedCost::NcclMany,
     };
-    Cost { doubt: Some(Doubt::Nccl), ..costs.figure(figure) }
+    Cost { doubt: Some(Doubt::Nccl), ..costs.fixed_cost(figure) }
 }
 
 fn most_symmetric(events: &[SizedEvent]) -> Span {

@@ -5,7 +5,7 @@
 use crate::{
     Catalog, InputError, Overrides, Span,
     cards::{self, Architecture, Card},
-    catalog::Entry,
+    catalog::{Entry, TableId},
     clusters::Cluster,
     estimate::{Basis, Doubt},
     figures::FixedCost,
@@ -17,9 +17,10 @@ use crate::{
 
 /// One release's table and costs, with the profile that holds them.
 #[derive(Clone, Copy)]
-pub(super) struct Table<'a> {
+pub(super) struct MeasuredLibrary<'a> {
     pub entry: &'a Entry,
     pub library: &'a Library,
+    pub table_id: TableId,
 }
 
 /// A plan's card, and the sources of its figures.
@@ -33,11 +34,11 @@ pub(super) struct Sources<'a> {
     pub overrides: Option<&'a Overrides>,
     pub releases: Releases,
     /// The profile that gives the driver's figures.
-    pub home: &'a Entry,
+    pub main_profile: &'a Entry,
     /// The table behind the expected value.
-    pub nearest: Table<'a>,
+    pub nearest: MeasuredLibrary<'a>,
     /// Those that a range must cover where `nearest` is not the plan's own.
-    pub tables: Vec<Table<'a>>,
+    pub tables: Vec<MeasuredLibrary<'a>>,
 }
 
 impl<'a> Sources<'a> {
@@ -57,22 +58,22 @@ impl<'a> Sources<'a> {
         };
 
         let releases = Releases::of(target);
-        let said = match releases {
+        let named_release = match releases {
             Releases::One(release) => Some(release),
             Releases::Open { likeliest, .. } => likeliest,
         };
-        let home = pinned.or_else(|| best_profile(catalog, &card, said));
-        let home = home.ok_or_else(|| InputError::new("there is no profile to price with"))?;
-        let tables = tables_for(&card, home, catalog, releases);
+        let no_profile = || InputError::new("there is no profile to price with");
+        let main_profile = pinned.or_else(|| best_profile(catalog, &card, named_release)).ok_or_else(no_profile)?;
+        let tables = tables_for(&card, main_profile, catalog, releases);
         let given = overrides.and_then(|overrides| Some(overrides.libraries().first()?.cufft));
-        let newest = |is_wanted: &dyn Fn(&Table) -> bool| {
+        let newest = |is_wanted: &dyn Fn(&MeasuredLibrary) -> bool| {
             let usable = tables.iter().filter(|table| is_wanted(table) && card.is_supported_by(table.library.cufft));
-            let usual = usable.filter(|Table { entry, library }| entry.is_expected_to_run(library.cufft));
+            let usual = usable.filter(|MeasuredLibrary { entry, library, .. }| entry.is_expected_to_run(library.cufft));
             usual.map(|table| table.library.cufft).max()
         };
-        let cufft = said
+        let cufft = named_release
             .or(given.filter(|given| card.is_supported_by(*given)))
-            .or_else(|| newest(&|table| std::ptr::eq(table.entry, home)))
+            .or_else(|| newest(&|table| std::ptr::eq(table.entry, main_profile)))
             .or_else(|| newest(&|table| table.entry.is_bundled))
             .unwrap_or(OLDEST_COVERED);
         let nearest = tables.iter().copied().min_by_key(|table| {
@@ -83,14 +84,14 @@ impl<'a> Sources<'a> {
                 !table.speaks_for(&card),
             )
         });
-        let nearest = nearest.unwrap_or(Table { entry: home, library: &home.file.profile().libraries[0] });
+        let nearest = nearest.ok_or_else(no_profile)?;
 
         let own = || Basis {
             card: card.id.clone(),
             card_name: card.name.clone(),
-            profile: home.file.id().clone(),
-            borrowed_from: (home.card.id != card.id).then(|| home.card.name.clone()),
-            calibrated: home.file.day().to_owned(),
+            profile: main_profile.file.id().clone(),
+            borrowed_from: (main_profile.card.id != card.id).then(|| main_profile.card.name.clone()),
+            calibrated: main_profile.file.day().to_owned(),
             cufft,
         };
         let senders = |Carried { basis, .. }: &Carried| Basis {
@@ -100,16 +101,16 @@ impl<'a> Sources<'a> {
             ..basis.clone()
         };
         let basis = carried.map_or_else(own, senders);
-        Ok(Self { target, card, cards, basis, overrides, releases, home, nearest, tables })
+        Ok(Self { target, card, cards, basis, overrides, releases, main_profile, nearest, tables })
     }
 
     /// Whether the driver's figures were measured on this kind of card, with nothing to disturb them.
-    pub fn has_profile(&self) -> bool {
-        self.home.card.id == self.card.id && self.home.file.record().is_checked()
+    pub fn has_own_profile(&self) -> bool {
+        self.main_profile.card.id == self.card.id && self.main_profile.file.record().is_checked()
     }
 
     /// Whether `nearest` holds for the likeliest release, on this architecture.
-    pub fn has_table(&self) -> bool {
+    pub fn has_own_table(&self) -> bool {
         self.nearest.is_own(&self.card, self.basis.cufft)
     }
 
@@ -144,7 +145,7 @@ impl<'a> Sources<'a> {
     }
 }
 
-impl Table<'_> {
+impl MeasuredLibrary<'_> {
     pub fn is_checked(&self) -> bool {
         self.entry.file.record().is_checked()
     }
@@ -206,14 +207,21 @@ fn best_profile<'a>(catalog: &'a Catalog, card: &Card, wanted: Option<CufftVersi
     })
 }
 
-/// Those of `home` first, then the bundled ones and the added ones that say something of this card.
-fn tables_for<'a>(card: &Card, home: &'a Entry, catalog: &'a Catalog, releases: Releases) -> Vec<Table<'a>> {
-    let of = |entry: &'a Entry| entry.file.profile().libraries.iter().map(move |library| Table { entry, library });
-    let is_relevant = |Table { entry, library }: &Table| {
-        let is_alike = [card, &home.card].iter().any(|card| card.architecture == entry.card.architecture);
+/// Those of `main_profile` first, then the bundled ones and the added ones that say something of this card.
+fn tables_for<'a>(
+    card: &Card,
+    main_profile: &'a Entry,
+    catalog: &'a Catalog,
+    releases: Releases,
+) -> Vec<MeasuredLibrary<'a>> {
+    let of = |entry: &'a Entry| {
+        entry.libraries().map(move |(library, table_id)| MeasuredLibrary { entry, library, table_id })
+    };
+    let is_relevant = |MeasuredLibrary { entry, library, .. }: &MeasuredLibrary| {
+        let is_alike = [card, &main_profile.card].iter().any(|card| card.architecture == entry.card.architecture);
         let is_covered = library.cufft >= releases.oldest().min(OLDEST_COVERED);
         entry.is_bundled || is_covered && (entry.card.id == card.id || is_alike && library.table.is_full())
     };
-    let others = catalog.current().filter(|entry| !std::ptr::eq(*entry, home));
-    of(home).chain(others.flat_map(of).filter(is_relevant)).collect()
+    let others = catalog.current().filter(|entry| !std::ptr::eq(*entry, main_profile));
+    of(main_profile).chain(others.flat_map(of).filter(is_relevant)).collect()
 }

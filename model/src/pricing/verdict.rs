@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Fills in `estimate` from the fullest rank, or gives the reason why the job cannot run.
-pub(super) fn price(
+pub(super) fn judge(
     estimate: &mut Estimate,
     mut job: Job,
     plan: &Plan,
@@ -39,16 +39,16 @@ pub(super) fn price(
     if total.high() == Bytes::OVERFLOW {
         return Err("This run needs more bytes than 64 bits can count.".into());
     }
-    costs.describe(&mut job);
+    costs.add_caveats(&mut job);
     job.risks.extend(sources.contradictions(run));
 
     let heap = ranks.iter().filter_map(|priced| priced.heap).max_by_key(|(_, need)| need.high());
     estimate.heap = heap.map(|(start, need)| SymmetricHeap { enough: size_for(need.high()), fixed: start.fixed });
     let overflow = heap.and_then(|(start, need)| check_heap(&start, need, sources.target, &mut job.risks).err());
     estimate.pool = pool.map(|(_, used)| used);
-    let kept = |size| sources.target.less_margin(size);
+    let less_margin = |size| sources.target.less_margin(size);
     let full_pool =
-        pool.and_then(|(pool, used)| check_limit(&pool, &used, estimate.capacity, kept, &mut job.risks).err());
+        pool.and_then(|(pool, used)| check_limit(&pool, &used, estimate.capacity, less_margin, &mut job.risks).err());
     let overflow = overflow.or(full_pool);
 
     (estimate.accepted, estimate.risks) = job.risks.into_iter().partition(|risk| run.accepts(risk));

@@ -1,9 +1,9 @@
 //! What the tables say of a plan's work area, on cards and under releases that they were not measured on too.
 
-use super::sources::{Sources, Table};
+use super::sources::{MeasuredLibrary, Sources};
 use crate::{
     Span,
-    fft::{FftPlan, Kept, Kernels, MOST_SPECTRA},
+    fft::{FftPlan, Kernels, MOST_SPECTRA},
     figures::{KnownSize, WorkArea},
     version::{CufftVersion, OLDEST_COVERED, Releases, USUAL},
 };
@@ -13,14 +13,14 @@ pub(super) const RECENT_FROM: CufftVersion = CufftVersion(11, 3, 3);
 
 /// A work area under several releases.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Envelope {
+pub(super) struct AreaRange {
     /// Nothing, where every table refuses the plan.
     span: Option<Span>,
     /// A release that refuses it.
     pub refused_by: Option<CufftVersion>,
 }
 
-impl Envelope {
+impl AreaRange {
     fn cover(&mut self, release: CufftVersion, area: WorkArea) {
         match area {
             WorkArea::Needs(KnownSize { span, .. }) => {
@@ -38,12 +38,12 @@ impl Envelope {
 
 /// What the tables say of one plan.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Answers {
-    all: Envelope,
-    recent: Envelope,
+pub(super) struct AreaRanges {
+    all: AreaRange,
+    recent: AreaRange,
 }
 
-impl Answers {
+impl AreaRanges {
     pub fn add(&mut self, release: CufftVersion, area: WorkArea) {
         self.all.cover(release, area);
         if release >= RECENT_FROM {
@@ -52,7 +52,7 @@ impl Answers {
     }
 
     /// Those that bear on `releases`.
-    pub fn under(&self, plan: &FftPlan, releases: Releases) -> Envelope {
+    pub fn under(&self, plan: &FftPlan, releases: Releases) -> AreaRange {
         if is_recent_cufftmp(plan, releases) { self.recent } else { self.all }
     }
 }
@@ -64,34 +64,43 @@ fn is_recent_cufftmp(plan: &FftPlan, releases: Releases) -> bool {
 impl Sources<'_> {
     /// The answer of the plan's own table, if it has one.
     pub(super) fn tabled(&self, plan: &FftPlan) -> Option<WorkArea> {
-        self.has_table().then(|| self.nearest.library.work_area(plan, Kernels::ALL))
+        self.has_own_table().then(|| self.nearest.library.work_area(plan, Kernels::All))
     }
 
-    /// What all the tables say of `plan` as they are. The expected value is the nearest's.
-    pub(super) fn in_every_table(&self, plan: &FftPlan) -> Answers {
+    /// What all the tables say of `plan` as they are. The expected value is the nearest's, which is `tabled` if given.
+    pub(super) fn in_every_table(&self, plan: &FftPlan, tabled: Option<WorkArea>) -> AreaRanges {
+        let ask = |table: &MeasuredLibrary| table.library.work_area(plan, Kernels::All);
+        let nearest = tabled.unwrap_or_else(|| ask(&self.nearest));
+        let mut ranges = AreaRanges::default();
+        ranges.add(self.nearest.library.cufft, nearest);
         // Where nothing is borrowed, releases that the plan rules out say nothing.
-        let oldest = self.has_table().then(|| self.releases.oldest().bundled_as());
-        let counts = |Table { entry, library }: &&Table| {
-            let is_new = !std::ptr::eq(*library, self.nearest.library) && !entry.repeats_bundled;
-            is_new && library.table.is_full() && Some(library.cufft) >= oldest
+        let oldest = self.has_own_table().then(|| self.releases.oldest().bundled_as());
+        let counts = |MeasuredLibrary { library, .. }: &&MeasuredLibrary| {
+            library.table.is_full() && Some(library.cufft) >= oldest
         };
-        let mut answers = Answers::default();
-        for Table { library, .. } in [&self.nearest].into_iter().chain(self.tables.iter().filter(counts)) {
-            answers.add(library.cufft, library.work_area(plan, Kernels::ALL));
+        let mut asked = Vec::with_capacity(self.tables.len());
+        asked.push((self.nearest.table_id, nearest));
+        for table in self.tables.iter().filter(counts) {
+            let known = asked.iter().find(|(id, _)| *id == table.table_id).map(|(_, area)| *area);
+            let area = known.unwrap_or_else(|| ask(table));
+            asked.extend(known.is_none().then_some((table.table_id, area)));
+            ranges.add(table.library.cufft, area);
         }
-        answers
+        ranges
     }
 
     /// `tabled`, widened for the kernels that this card or one of `releases` may lack.
     pub(super) fn with_fewer_kernels(&self, plan: &FftPlan, tabled: Span, releases: Releases) -> Span {
         let bundled = self.tables.iter().filter(|table| table.entry.is_bundled);
-        let kept = if releases.oldest() < OLDEST_COVERED { Kept::None } else { Kept::All };
         let lenders = bundled.clone().map(|table| table.entry.card.shared_memory()).max();
-        let shared_memory = Some(self.card.shared_memory()).filter(|own| Some(*own) < lenders);
-        let kernels = Kernels { kept, shared_memory };
+        let kernels = match self.card.shared_memory() {
+            _ if releases.oldest() < OLDEST_COVERED => Kernels::None,
+            own if Some(own) < lenders => Kernels::Within(own),
+            _ => Kernels::All,
+        };
         let mut span = tabled;
         if !kernels.are_enough_for(plan.shape()) {
-            let without = |table: &Table| match table.library.work_area(plan, kernels) {
+            let without = |table: &MeasuredLibrary| match table.library.work_area(plan, kernels) {
                 WorkArea::Needs(area) => Some(area.span),
                 WorkArea::Refused => None,
             };
@@ -102,7 +111,7 @@ impl Sources<'_> {
             let recent = usual.or_else(|| bundled.max_by_key(|table| table.library.cufft).and_then(without));
             span = oldest.into_iter().chain(recent).fold(span, Span::covering);
         }
-        if kept != Kept::None {
+        if kernels != Kernels::None {
             return span;
         }
         // These releases were reported to take a copy for every shape that was tried. A second is an allowance.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Bytes, Span,
-    fft::{FftPlan, FftTable, Kernels},
+    fft::{DIRECT_IS_FREE_FROM, FftPlan, FftTable, Kernels},
     figures::{KnownSize, WorkArea},
     version::{ComputeCapability, CufftVersion},
 };
@@ -130,10 +130,10 @@ impl CufftmpCosts {
 }
 
 impl Library {
-    /// Whether both give the same work areas under the same release.
-    pub(crate) fn has_table_of(&self, other: &Self) -> bool {
-        let releases = |library: &Self| (library.cufft, library.cufftmp_costs().map(|costs| costs.version));
-        releases(self) == releases(other) && self.table == other.table
+    /// Whether both give the same work area for every plan.
+    pub(crate) fn has_work_areas_of(&self, other: &Self) -> bool {
+        let cufftmp = |library: &Self| library.cufftmp_costs().map(|costs| costs.version >= DIRECT_IS_FREE_FROM);
+        cufftmp(self) == cufftmp(other) && self.table == other.table
     }
 
     pub(crate) fn cufftmp_costs(&self) -> Option<&CufftmpCosts> {

@@ -48,7 +48,7 @@ pub(super) struct Pooled {
 }
 
 /// The most of each figure in one simulation.
-struct Outcome {
+struct Highest {
     peak: Peak,
     needed: Bytes,
     held: Bytes,
@@ -68,18 +68,18 @@ impl Pooled {
         let low = self.run(sized, &[], End::Low, room.high());
         let expected = self.run(sized, &[], End::Expected, room.low());
         // A pool that feels no pressure keeps segments which a small request can pin, so more room can be worse.
-        let [early, late] =
-            [room.low(), room.high() + doubt(&sized.events)].map(|room| self.run(sized, &again, End::High, room));
+        let [tight, roomy] = [room.low(), room.high() + outside_width(&sized.events)]
+            .map(|room| self.run(sized, &again, End::High, room));
         let used = PoolUse {
             kind: self.pool.framework,
             bytes: expected.needed,
             low: low.needed.min(expected.needed),
-            high: expected.needed.max(early.needed).max(late.needed),
+            high: expected.needed.max(tight.needed).max(roomy.needed),
             holds: expected.held,
             limit: self.pool.limit(self.capacity.low()),
-            outside: early.outside,
+            outside: tight.outside,
         };
-        let high = if late.peak.total > early.peak.total { late } else { early };
+        let high = if roomy.peak.total > tight.peak.total { roomy } else { tight };
         ([low.peak, expected.peak, high.peak], used)
     }
 
@@ -96,15 +96,16 @@ impl Pooled {
     }
 
     /// Plays the events and then `again`, with every size at one `end`, where the rank has `room`.
-    fn run(&self, sized: &SizedEvents, again: &[SizedEvent], end: End, room: Bytes) -> Outcome {
+    fn run(&self, sized: &SizedEvents, again: &[SizedEvent], end: End, room: Bytes) -> Highest {
         let (mut store, mut others) = (self.store(end, sized.step), Allocators::new(sized, end));
         let peak = Peak { lines: others.lines.clone(), total: Bytes::ZERO, managed: Bytes::ZERO };
-        let mut most = Outcome { peak, needed: Bytes::ZERO, held: Bytes::ZERO, outside: Bytes::ZERO };
+        let mut most = Highest { peak, needed: Bytes::ZERO, held: Bytes::ZERO, outside: Bytes::ZERO };
         // One rank's failure does not make another give anything back.
-        let is_hoarding = end == End::High && self.sharing > 1;
+        let keeps_cache = end == End::High && self.sharing > 1;
         // A pool at its limit fails and does not grow, unless this version has none.
-        let stops = self.pool.framework == Framework::Jax && (end != End::High || self.pool.firm_limit().is_some());
-        let ceiling = self.pool.limit(self.capacity.low()).filter(|_| stops).unwrap_or(Bytes::OVERFLOW);
+        let stops_at_limit =
+            self.pool.framework == Framework::Jax && (end != End::High || self.pool.firm_limit().is_some());
+        let ceiling = self.pool.limit(self.capacity.low()).filter(|_| stops_at_limit).unwrap_or(Bytes::OVERFLOW);
         let (mut live, mut outside) = (Vec::new(), Bytes::ZERO);
         for event in sized.events.iter().chain(again) {
             let counted = match *event {
@@ -117,11 +118,11 @@ impl Pooled {
                         buffer,
                         end.of(size),
                         count,
-                        if is_hoarding { self.capacity.high() } else { room } - outside,
+                        if keeps_cache { self.capacity.high() } else { room } - outside,
                     );
                     live.push((buffer, line, requested));
                     most.needed = most.needed.max(store.needed());
-                    if is_hoarding { store.held() } else { store.pinned() }
+                    if keeps_cache { store.held() } else { store.pinned() }
                 }
                 SizedEvent::Release { buffer } if live.iter().any(|(user, ..)| *user == buffer) => {
                     live.retain(|(user, ..)| *user != buffer);
@@ -151,7 +152,7 @@ impl Pooled {
                 most.peak.lines[self.line.0].bytes = counted - requested;
             }
         }
-        Outcome { held: store.most_held().min(ceiling), ..most }
+        Highest { held: store.most_held().min(ceiling), ..most }
     }
 }
 
@@ -181,7 +182,7 @@ fn freed(events: &[SizedEvent]) -> BTreeSet<usize> {
 }
 
 /// How much less than the high end's figure may be outside the pool.
-fn doubt(events: &[SizedEvent]) -> Bytes {
+fn outside_width(events: &[SizedEvent]) -> Bytes {
     let width = |event: &SizedEvent| match *event {
         SizedEvent::Take { allocator: Allocator::Framework, .. } => Bytes::ZERO,
         SizedEvent::Take { size, count, .. } => size.width() * count,
@@ -191,7 +192,7 @@ fn doubt(events: &[SizedEvent]) -> Bytes {
     events.iter().map(width).sum()
 }
 
-/// Adds the risk that a pool reaches its own limit, of which `kept` leaves the margin free.
+/// Adds the risk that a pool reaches its own limit, of which `less_margin` leaves the margin free.
 ///
 /// # Errors
 /// If it is sure to.
@@ -199,7 +200,7 @@ pub(super) fn check_limit(
     pool: &Pool,
     used: &PoolUse,
     capacity: Span,
-    kept: impl Fn(Bytes) -> Bytes,
+    less_margin: impl Fn(Bytes) -> Bytes,
     risks: &mut Vec<Risk>,
 ) -> Result<(), String> {
     let (Some(limit), name) = (used.limit, pool.framework.label()) else { return Ok(()) };
@@ -211,7 +212,7 @@ pub(super) fn check_limit(
     if pool.firm_limit().is_some() && Some(used.low) > pool.limit(capacity.high()) {
         return Err(format!("{name} may hold {limit} ({setting}), and the run needs {} in it.", used.bytes));
     }
-    if used.high > kept(limit) {
+    if used.high > less_margin(limit) {
         let versions = if pool.firm_limit().is_none() { " Only some versions grow past it." } else { "" };
         let message = format!("{name} may hold {limit} ({setting}), and the run may need {} in it.", used.high);
         risks.push(Risk::new("pool_limit", message + versions).settled_by("pool_fraction"));

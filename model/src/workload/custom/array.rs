@@ -11,7 +11,7 @@ use crate::{
     limits::{self, check_text},
     phrases,
     plan::Run,
-    pricing::is_shared_line,
+    pricing::is_added_line,
     workload::{checks::check_entry, phase::Phase},
 };
 
@@ -241,7 +241,7 @@ impl Array<u64> {
     ) {
         let Some(first @ Self { index, .. }) = levels.first() else { return };
         let name = first.name.clone().unwrap_or_else(|| format!("Array {index}"));
-        let is_taken = is_shared_line(&name)
+        let is_taken = is_added_line(&name)
             || ["fft_work", "fft_data", data::ID, UNCERTAINTY].contains(&name.as_str())
             || name.starts_with("array.");
         let earlier = if first.may_repeat_name { &demand.items } else { &demand.items[..fixed] };

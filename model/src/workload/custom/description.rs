@@ -199,7 +199,7 @@ impl Description {
         let formulas = reader.parser.finish();
         let is_split = arrays.iter().any(Array::follows_split)
             || ffts.iter().any(Fft::follows_split)
-            || formulas.read(PROCESS_GRID)
+            || formulas.uses_any(PROCESS_GRID)
             || options.split.is_some()
             || written.process_grid.is_some()
             || formulas.are_constant();

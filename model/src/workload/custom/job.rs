@@ -176,7 +176,7 @@ impl Settings {
         limits::REPEATED_ENTRIES.check((arrays.len() + ffts.len()) as u64)?;
         let mut within = |formula: Option<Formula>, limit: limits::Limit| {
             let checked = |formula| {
-                limit.check(evaluator.amount(formula)?).map_err(|error| description.formulas.blame(formula, error))
+                limit.check(evaluator.amount(formula)?).map_err(|error| description.formulas.locate(formula, error))
             };
             formula.map(checked).transpose()
         };
@@ -193,7 +193,7 @@ impl Settings {
 
     fn levels(&self, repeat: Option<Formula>, evaluator: &mut Evaluator) -> Result<u64, InputError> {
         let Some(repeat) = repeat else { return Ok(1) };
-        limits::LEVELS.check(evaluator.amount(repeat)?).map_err(|error| self.description.formulas.blame(repeat, error))
+        limits::LEVELS.check(evaluator.amount(repeat)?).map_err(|error| self.description.formulas.locate(repeat, error))
     }
 
     fn each_level(

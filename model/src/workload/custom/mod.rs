@@ -187,7 +187,7 @@ impl Rules for Settings {
             return Err(InputError::new("it has more axes than the grid").at_key("process_grid"));
         }
         self.check_pool()?;
-        if let Some(axis) = (self.grid.len()..4).find(|&axis| self.description.formulas.read(axis..axis + 1)) {
+        if let Some(axis) = (self.grid.len()..4).find(|&axis| self.description.formulas.uses_any(axis..axis + 1)) {
             let (name, axes) = (description::BUILT_IN[axis], self.grid.len());
             return Err(InputError::new(format!("the formulas use `{name}`, and this grid has only {axes} axes"))
                 .at_key("grid"));
