@@ -1,4 +1,4 @@
-//! The bundled profiles against measurements that they were not learned from.
+//! The bundled profiles against measurements. No table was learned from them, but cuFFTMp's rule was fitted to its rows.
 
 use gridroom_model::{
     Bytes, Catalog, Evidence,
@@ -72,11 +72,11 @@ fn every_release_from_cuda_12_0_on_agrees_with_its_table() {
 }
 
 #[test]
-fn an_unset_release_or_an_unmeasured_card_covers_every_measured_one() {
+fn an_unset_or_unmeasured_release_covers_every_measured_one() {
     for (shape, row) in rows(include_str!("fixtures/work-areas.jsonl")) {
         let Some(newest) = size(&row["work"][0]) else { continue };
         let dearest = newest.max(size(&row["work"][1]).unwrap_or_default());
-        for (card, cufft) in [("h100-80gb", None), ("a100-40gb", Some("12.0.0")), ("h100-80gb", Some("11.1.0"))] {
+        for (card, cufft) in [("h100-80gb", None), ("h100-80gb", Some("11.1.0"))] {
             let Some(KnownSize { span, evidence }) = predict(FftPlan::Cufft(shape), card, cufft) else { continue };
             assert!(dearest <= span.high() + STEP, "{card} {row}: {span:?}");
             assert!(cufft.is_none() || evidence == Evidence::Bounded);
@@ -84,6 +84,18 @@ fn an_unset_release_or_an_unmeasured_card_covers_every_measured_one() {
             let spare = shape.spectrum() * if cufft.is_none() { 4 } else { 2 };
             assert!(span.high() <= dearest + spare + STEP, "{card} {row} is too wide to act on: {span:?}");
         }
+    }
+}
+
+/// This is the rule for borrowing. What real A100s took is in `cards`.
+#[test]
+fn a_card_of_another_architecture_is_allowed_at_least_what_an_h100_took() {
+    for (shape, row) in rows(include_str!("fixtures/work-areas.jsonl")) {
+        let Some(taken) = size(&row["work"][0]).max(size(&row["work"][1])) else { continue };
+        let KnownSize { span, evidence } = predict(FftPlan::Cufft(shape), "a100-40gb", Some("12.0.0")).unwrap();
+        assert!(evidence == Evidence::Bounded && taken <= span.high() + STEP, "{row}: {span:?}");
+        let is_made_by_both = size(&row["work"][0]).and(size(&row["work"][1])).is_some();
+        assert!(!is_made_by_both || span.high() <= taken + shape.spectrum() * 2 + STEP, "{row} is too wide: {span:?}");
     }
 }
 
@@ -96,7 +108,7 @@ fn the_cases_from_the_field_lie_in_a_range_of_a_few_kilobytes() {
 }
 
 #[test]
-fn cufftmp_work_areas_are_never_above_high() {
+fn cufftmps_rule_still_gives_the_work_areas_that_it_was_fitted_to() {
     let (mut plans, mut close) = (0, 0);
     for (shape, row) in rows(include_str!("fixtures/cufftmp-work-areas.jsonl")) {
         let plan = FftPlan::Cufftmp(shape, row["ranks"].as_u64().unwrap() as u32);

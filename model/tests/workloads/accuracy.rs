@@ -1,6 +1,6 @@
 //! Whole estimates against real runs on GPUs. With `--nocapture` it prints the figures that the docs give.
 
-use gridroom_model::Bytes;
+use gridroom_model::{Bytes, Span};
 
 use crate::{estimate, plan, rows};
 
@@ -51,13 +51,28 @@ fn hila_runs_are_under_high_and_within_one_percent_or_64_mib() {
     compare("hila", include_str!("fixtures/hila-h100.jsonl"), 72);
 }
 
+/// The `kernels` line and NCCL's cost on two GPUs were fitted to these runs, so their totals only guard those constants.
 #[test]
-fn published_x3d2_runs_are_in_range_and_within_five_percent() {
-    for (keys, published) in [("gpus=1", 6151), ("ibm_on=true", 6279), ("gpus=2", 3339)] {
-        let total = estimate(&plan("x3d2", &format!("grid=256^3 card=a100-40gb {keys}"))).total;
+fn published_x3d2_runs_stay_as_they_were_fitted() {
+    for (keys, published) in PUBLISHED_X3D2 {
+        let total = published_x3d2(keys);
         let [low, expected, high] = <[Bytes; 3]>::from(total).map(mib);
         println!("x3d2 {keys}: published {published} MiB, expected {expected:.0}, range {low:.0} to {high:.0}");
         let published = Bytes::mib(published);
         assert!(total.contains(published) && total.expected().distance(published) <= published.scale(5, 100), "{keys}");
     }
+}
+
+/// Both fitted constants cancel in this difference.
+#[test]
+fn an_immersed_boundary_adds_to_x3d2_what_it_added_in_the_published_runs() {
+    let [plain, immersed, _] = PUBLISHED_X3D2.map(|(keys, mib)| (published_x3d2(keys).expected(), Bytes::mib(mib)));
+    assert_eq!(immersed.0 - plain.0, immersed.1 - plain.1);
+}
+
+/// The keys of each run, and the MiB that it took.
+const PUBLISHED_X3D2: [(&str, u64); 3] = [("gpus=1", 6151), ("ibm_on=true", 6279), ("gpus=2", 3339)];
+
+fn published_x3d2(keys: &str) -> Span {
+    estimate(&plan("x3d2", &format!("grid=256^3 card=a100-40gb {keys}"))).total
 }
