@@ -57,9 +57,14 @@ impl Estimator<'_> {
     /// Lists the defaults that the workload takes for unset keys, and marks those that the verdict turns on.
     pub fn add_assumptions(self, plan: &Plan, estimate: &mut Estimate) {
         let rules = plan.workload.rules();
-        let assumed = if estimate.verdict == Verdict::Unsupported { Vec::new() } else { rules.assumed(&plan.run) };
+        let mut assumed = if estimate.verdict == Verdict::Unsupported { Vec::new() } else { rules.assumed(&plan.run) };
+        let of_the_workload = assumed.len();
+        assumed.extend(estimate.heap.and_then(|_| plan.target.assumed_nvshmem()));
         let decisive = self.decisive(plan, estimate.verdict, &assumed);
-        estimate.assumptions.extend(assumed.iter().map(|Assumed { key, value, .. }| Assumption {
+        // The range holds every NVSHMEM under a recent toolkit, so its default is named only where it decides.
+        let (own, nvshmem) = assumed.split_at(of_the_workload);
+        let named = own.iter().chain(nvshmem.iter().filter(|assumed| decisive.contains(&&*assumed.key)));
+        estimate.assumptions.extend(named.map(|Assumed { key, value, .. }| Assumption {
             decisive: decisive.contains(&&**key),
             build: matches!(rules.place(key, &plan.run), Place::Build(_)),
             ..Assumption::new(key.clone(), value)

@@ -1,15 +1,12 @@
-//! What must be said of a plan's card, libraries and sources, apart from sizes.
+//! What must be said of a plan's card, libraries and sources, apart from sizes and contradictions.
 
 use super::{library_costs::LibraryCosts, sources::Sources};
 use crate::{
     Assumption, Estimate, Overrides, Risk,
     cards::{self, Market},
-    clusters::Cluster,
     demand::{Allocator, Event, Handle, Job, Size},
     fft::{FftPlan, Kernels},
     figures::{CufftmpState, WorkArea},
-    plan::Run,
-    spelling,
     version::{ComputeCapability, CufftVersion, OLDEST_COVERED, Releases},
 };
 
@@ -42,54 +39,6 @@ impl Sources<'_> {
             job.risks.push(Risk::new("rccl", "RCCL's own memory is not known, so NCCL's stands in for it."));
         }
         Ok(())
-    }
-
-    /// Where a plan's keys contradict each other, its card or its hub.
-    pub(super) fn contradictions(&self, run: &Run) -> Vec<Risk> {
-        let Self { target, card, .. } = self;
-        let mut risks = Vec::new();
-        let mut add = |id, key, message| risks.push(Risk::new(id, message).settled_by(key));
-        if let Some(ranks) = run.ranks_per_gpu.filter(|ranks| *ranks > run.gpus) {
-            let message = format!(
-                "`ranks_per_gpu` is {ranks}, but `gpus` counts ranks and is {0}, so a card was given only {0}.",
-                run.gpus
-            );
-            add("ranks_per_gpu_above_gpus", "gpus", message);
-        }
-        if let Some(given) = target.given_capacity(&card.id).filter(|given| !card.may_have(*given)) {
-            let most = card.capacity.high();
-            let message = format!("The capacity given, {given}, is more than the {} has: {most}.", card.name);
-            add("capacity_above_card", "capacity", message);
-        }
-        if let Some(cluster) = target.known_cluster().filter(|cluster| !cluster.has_card(&card.id)) {
-            let message =
-                format!("{} has `{}` cards, but this plan is for the {}.", cluster.name, cluster.card, card.name);
-            add("card_not_in_cluster", "card", message);
-        }
-        let own_cluster = target.cluster_name().filter(|_| target.known_cluster().is_none());
-        if let Some(meant) = own_cluster.and_then(|name| spelling::meant(name, Cluster::ids())) {
-            let message = format!(
-                "The cluster is taken to be your own, so nothing is known of its nodes. Did you mean `{meant}`?"
-            );
-            add("cluster_slip", "cluster", message);
-        }
-        if let Some(Err(error)) = target.cuda.filter(|_| target.cufft.is_none()).map(|cuda| cuda.check()) {
-            add("unknown_cuda", "cuda", format!("The libraries cannot be told: {error}."));
-        }
-        if let Some(first) =
-            card.first_toolkit().filter(|first| first.cufft().is_some_and(|first| self.basis.cufft < first))
-            && !matches!(self.releases, Releases::Open { likeliest: None, .. })
-        {
-            let message = format!("NVIDIA supports the {} from CUDA {first} on, and this toolkit is older.", card.name);
-            add("cuda_before_card", "cuda", message);
-        }
-        let carried = self.overrides.and_then(Overrides::carried);
-        if self.main_profile.is_retracted() || carried.is_some_and(|carried| carried.figures.retracted) {
-            let message =
-                format!("Profile {} has been retracted, so its figures may be wrong.", self.basis.profile.short());
-            add("retracted_profile", "profile", message);
-        }
-        risks
     }
 
     /// Adds what these sources call for, whatever the job.

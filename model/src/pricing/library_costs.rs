@@ -33,7 +33,7 @@ impl Cost {
 }
 
 /// Which of the releases that a plan leaves open are being priced. An old cuFFTMp may take a larger work area, and
-/// only a recent one runs on the NVSHMEM that keeps a larger reserve, so no run pays for both.
+/// only a recent one comes with an NVSHMEM that keeps a larger reserve, so a run pays for both only if its plan says so.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum ReleaseGroup {
     Any,

@@ -6,6 +6,7 @@
 
 mod caveats;
 mod communication;
+mod contradictions;
 mod fixed_costs;
 mod heap;
 mod host;

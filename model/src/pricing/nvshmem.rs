@@ -14,7 +14,8 @@ use crate::{
     estimate::Doubt,
     figures::{FixedCost, KnownSize},
     plan::{HeapSetting, Target},
-    version::NvshmemVersion,
+    version::{NvshmemVersion, Releases},
+    workload::Assumed,
 };
 
 /// What NVSHMEM keeps for each team that it could make, and for each rank of each.
@@ -22,6 +23,7 @@ const TEAM: Bytes = Bytes::new(3968 << 10);
 const TEAM_RANK: Bytes = Bytes::new(8 << 10);
 /// From here on there is room for 128 teams, not 32.
 const MANY_TEAMS_FROM: NvshmemVersion = NvshmemVersion(3, 5, 0);
+const LAST_WITH_FEW_TEAMS: NvshmemVersion = NvshmemVersion(3, 4, 5);
 /// This release was measured to start with a heap of several steps. Those after 3.5 may do so too.
 const LARGE_FROM: NvshmemVersion = NvshmemVersion(3, 8, 0);
 const MAY_BE_LARGE_FROM: NvshmemVersion = NvshmemVersion(3, 6, 0);
@@ -33,14 +35,20 @@ pub(super) fn size_for(need: Bytes) -> Bytes {
     (need + Bytes::mib(2)).round_up(Bytes::mib(64))
 }
 
-/// Adds the risk that a fixed heap is too small.
+/// Adds the risk that a fixed heap is too small, or that the heap must be fixed.
 ///
 /// # Errors
-/// If it is sure to be.
+/// If it is sure to be too small.
 pub(super) fn check_heap(start: &HeapStart, need: Span, target: &Target, risks: &mut Vec<Risk>) -> Result<(), String> {
-    let Some(size) = start.fixed else { return Ok(()) };
     let enough = size_for(need.high()).get() >> 20;
     let remedy = format!("Set NVSHMEM_SYMMETRIC_SIZE={enough}M in the job, and `nvshmem_heap = \"{enough}MiB\"` here.");
+    let Some(size) = start.fixed else {
+        if target.network() == Some(Network::Slingshot) {
+            let message = format!("NVSHMEM is not known to start on Slingshot with a heap that grows. {remedy}");
+            risks.push(Risk::new("dynamic_heap", message).settled_by("nvshmem_heap"));
+        }
+        return Ok(());
+    };
     let mut risk = |message| risks.push(Risk::new("fixed_heap", message).settled_by("nvshmem_heap"));
     if target.nvshmem_heap.is_none() {
         if size > DEFAULT_SIZE {
@@ -68,6 +76,15 @@ pub(super) fn check_heap(start: &HeapStart, need: Span, target: &Target, risks: 
 }
 
 impl Target {
+    /// An old toolkit is priced with the NVSHMEM of its day, which a user may have replaced.
+    pub(crate) fn assumed_nvshmem(&self) -> Option<Assumed> {
+        (self.nvshmem.is_none() && Releases::of(self).oldest() < RECENT_FROM).then(|| Assumed {
+            key: "nvshmem".into(),
+            value: LAST_WITH_FEW_TEAMS.to_string(),
+            larger: vec![LARGE_FROM.to_string()],
+        })
+    }
+
     /// The size of a heap that cannot grow. Where the cluster needs one and the plan gives none, it is enough for `need`.
     pub(super) fn fixed_heap(&self, need: Bytes) -> Option<Bytes> {
         match &self.nvshmem_heap {

@@ -98,7 +98,7 @@ impl Priced {
         let lines = sized.lines.into_iter().enumerate().map(|(index, certainty)| LineSize {
             requested: expected.lines[index].requested * run.sharing().into(),
             span: span(low.lines[index].bytes, expected.lines[index].bytes, high.lines[index].bytes),
-            certainty,
+            certainty: Certainty { narrowable: certainty.narrowable * run.sharing().into(), ..certainty },
         });
         Ok(Self {
             total: span(low.total, expected.total, high.total),
@@ -119,6 +119,7 @@ impl Priced {
             if wider.width() > line.span.width() + WORTH_NARROWING.scale(1, 2) {
                 line.certainty.evidence = Evidence::Bounded;
                 line.certainty.doubt = Some((doubt.clone(), wider.width()));
+                line.certainty.narrowable = wider.width();
             }
             line.span = wider;
         }
@@ -127,8 +128,11 @@ impl Priced {
     /// The doubt that adds most to the top of the range, or else to its bottom or the capacity's.
     pub fn widest_doubt(&self, capacity: Span) -> Option<Doubt> {
         let widest = |width: fn(Span) -> Bytes| {
-            let doubts =
-                || self.lines.iter().filter_map(|line| Some((&line.certainty.doubt.as_ref()?.0, width(line.span))));
+            let doubts = || {
+                self.lines.iter().filter_map(|LineSize { span, certainty, .. }| {
+                    Some((&certainty.doubt.as_ref()?.0, width(*span).min(certainty.narrowable)))
+                })
+            };
             let width_of = |doubt: &Doubt| doubts().filter(|(other, _)| *other == doubt).map(|(_, width)| width).sum();
             let widths = doubts().map(|(doubt, _)| (doubt, width_of(doubt)));
             let widths = widths.chain([(&Doubt::Capacity, capacity.width())]);

@@ -87,6 +87,8 @@ pub(super) struct Certainty {
     pub evidence: Evidence,
     /// What would narrow the widest of its parts that anything narrows, and that part's width.
     pub doubt: Option<(Doubt, Bytes)>,
+    /// The widths of all such parts together. No answer narrows the rest of the line.
+    pub narrowable: Bytes,
     pub is_used: bool,
 }
 
@@ -106,7 +108,12 @@ impl SizedEvents {
     /// # Errors
     /// The plan that the library refuses.
     pub fn new(items: &[Item], events: &[Event], run: &Run, costs: &mut LibraryCosts) -> Result<Self, FftPlan> {
-        let line = |index| Certainty { evidence: Evidence::Exact, doubt: None, is_used: index < items.len() };
+        let line = |index| Certainty {
+            evidence: Evidence::Exact,
+            doubt: None,
+            narrowable: Bytes::ZERO,
+            is_used: index < items.len(),
+        };
         let mut sized = Self {
             events: Vec::with_capacity(events.len() + 4),
             lines: (0..items.len() + ADDED_LINES.len()).map(line).collect(),
@@ -127,9 +134,9 @@ impl SizedEvents {
                     let cost = look_up(size, costs)?;
                     if allocator == Allocator::Symmetric {
                         sized.start_nvshmem(run, costs);
-                        sized.note(sized.position_of(AddedLine::Heap), &cost);
+                        sized.note(sized.position_of(AddedLine::Heap), &cost, count);
                     }
-                    sized.note(item.0, &cost);
+                    sized.note(item.0, &cost, count);
                     sized.events.push(SizedEvent::Take {
                         buffer,
                         line: item.0,
@@ -205,7 +212,10 @@ impl SizedEvents {
         }
         let (step, reserve) =
             (costs.fixed_cost(FixedCost::HeapStep).known_size.span.expected(), costs.heap_reserve(run.gpus));
-        self.note(self.position_of(AddedLine::Heap), &reserve);
+        self.note(self.position_of(AddedLine::Heap), &reserve, 1);
+        // A request that is a little larger may add a whole step.
+        let heap = self.position_of(AddedLine::Heap);
+        self.lines[heap].narrowable = Bytes::OVERFLOW;
         let may_cross_nodes = run.cards() > costs.sources.target.node_size().unwrap_or(1);
         self.heap = Some(HeapStart { step, reserve: reserve.known_size.span, fixed: None, may_cross_nodes });
         self.events.push(SizedEvent::StartHeap);
@@ -223,13 +233,14 @@ impl SizedEvents {
 
     fn hold(&mut self, line: AddedLine, cost: Cost) {
         let line = self.position_of(line);
-        self.note(line, &cost);
+        self.note(line, &cost, 1);
         self.events.push(SizedEvent::Hold { line, size: cost.known_size.span });
     }
 
-    fn note(&mut self, line: usize, Cost { known_size, doubt }: &Cost) {
+    fn note(&mut self, line: usize, Cost { known_size, doubt }: &Cost, count: u64) {
         let (line, width) = (&mut self.lines[line], known_size.span.width());
         line.is_used = true;
+        line.narrowable += if doubt.is_some() { width * count } else { Bytes::ZERO };
         line.evidence = line.evidence.max(known_size.evidence);
         if let Some(doubt) = doubt.as_ref().filter(|_| line.doubt.as_ref().is_none_or(|(_, widest)| width > *widest)) {
             line.doubt = Some((doubt.clone(), width));

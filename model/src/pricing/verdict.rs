@@ -1,6 +1,7 @@
 //! Finds a job's fullest rank, and judges it against the card.
 
 use super::{
+    heap::HeapStart,
     host,
     library_costs::LibraryCosts,
     nvshmem::{check_heap, size_for},
@@ -8,10 +9,10 @@ use super::{
     priced::Priced,
 };
 use crate::{
-    Bytes, Demand, Estimate, Evidence, Span, Verdict,
+    Bytes, Demand, Estimate, Evidence, Risk, Span, Verdict,
     demand::Job,
     estimate::{Doubt, Line, PoolUse, SymmetricHeap, WORTH_NARROWING},
-    plan::Plan,
+    plan::{Plan, Target},
     pool::Pool,
 };
 
@@ -34,22 +35,14 @@ pub(super) fn judge(
     let (lightest, least) =
         least_of_choices(&ranked, |priced| Some(priced.total.low())).unwrap_or((ranked[rank], fullest.total.low()));
     let lighter = (lightest.0.choice != job.ranks[rank].choice).then(|| lightest.1.lines(lightest.0.items.clone()));
-    let pool = fullest_pool(&ranked);
+    let (heap, pool) = (fullest_heap(&ranked), fullest_pool(&ranked));
     let total = Span::new(least, fullest.total.expected(), highest);
     if total.high() == Bytes::OVERFLOW {
         return Err("This run needs more bytes than 64 bits can count.".into());
     }
     costs.add_caveats(&mut job);
-    job.risks.extend(sources.contradictions(run));
-
-    let heap = ranks.iter().filter_map(|priced| priced.heap).max_by_key(|(_, need)| need.high());
-    estimate.heap = heap.map(|(start, need)| SymmetricHeap { enough: size_for(need.high()), fixed: start.fixed });
-    let overflow = heap.and_then(|(start, need)| check_heap(&start, need, sources.target, &mut job.risks).err());
-    estimate.pool = pool.map(|(_, used)| used);
-    let less_margin = |size| sources.target.less_margin(size);
-    let full_pool =
-        pool.and_then(|(pool, used)| check_limit(&pool, &used, estimate.capacity, less_margin, &mut job.risks).err());
-    let overflow = overflow.or(full_pool);
+    job.risks.extend(sources.contradictions(run, &job));
+    let overflow = check_heap_and_pool(estimate, heap, pool, sources.target, &mut job.risks);
 
     (estimate.accepted, estimate.risks) = job.risks.into_iter().partition(|risk| run.accepts(risk));
     estimate.total = total;
@@ -88,11 +81,32 @@ fn least_of_choices<'a>(ranks: &[Rank<'a>], size: impl Fn(&Priced) -> Option<Byt
     ranks.chunk_by(|(one, _), (next, _)| one.choice == next.choice).filter_map(largest).min_by_key(|(_, size)| *size)
 }
 
+fn fullest_heap(ranks: &[Rank]) -> Option<(HeapStart, Span)> {
+    let (start, need) = ranks.iter().filter_map(|(_, priced)| priced.heap).max_by_key(|(_, need)| need.high())?;
+    let (_, low) = least_of_choices(ranks, |priced| Some(priced.heap.map_or(Bytes::ZERO, |(_, need)| need.low())))?;
+    Some((start, Span::new(low, need.expected(), need.high())))
+}
+
 fn fullest_pool(ranks: &[Rank]) -> Option<(Pool, PoolUse)> {
     let pools = ranks.iter().filter_map(|(demand, priced)| Some((demand.pool?.0, priced.pool?)));
     let (pool, used) = pools.max_by_key(|(_, used)| used.high)?;
     let (_, low) = least_of_choices(ranks, |priced| Some(priced.pool?.low))?;
     Some((pool, PoolUse { low: low.min(used.bytes), ..used }))
+}
+
+/// Adds what is asked of each and its risks, and says why if one is sure to be too small.
+fn check_heap_and_pool(
+    estimate: &mut Estimate,
+    heap: Option<(HeapStart, Span)>,
+    pool: Option<(Pool, PoolUse)>,
+    target: &Target,
+    risks: &mut Vec<Risk>,
+) -> Option<String> {
+    estimate.heap = heap.map(|(start, need)| SymmetricHeap { enough: size_for(need.high()), fixed: start.fixed });
+    estimate.pool = pool.map(|(_, used)| used);
+    let less_margin = |size| target.less_margin(size);
+    let full_heap = heap.and_then(|(start, need)| check_heap(&start, need, target, risks).err());
+    full_heap.or(pool.and_then(|(pool, used)| check_limit(&pool, &used, estimate.capacity, less_margin, risks).err()))
 }
 
 /// The worse of the card's and the host's verdicts is the run's.

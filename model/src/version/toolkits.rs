@@ -119,6 +119,16 @@ impl CudaVersion {
         }
     }
 
+    /// The newest cuFFT that it is sure to hold. An SDK that is not listed holds that of the listed one before it.
+    pub(crate) fn newest_cufft(self) -> Option<CufftVersion> {
+        match self.releases()? {
+            Releases::One(newest) | Releases::Open { likeliest: Some(newest), .. } => Some(newest),
+            Releases::Open { oldest, likeliest: None } => {
+                SDKS.iter().rfind(|[sdk, ..]| *sdk <= self).map_or(Some(oldest), |[_, newest, _]| newest.cufft())
+            }
+        }
+    }
+
     /// # Errors
     /// If NVIDIA has released no such version, or none that a listed card can use.
     pub fn check(self) -> Result<(), InputError> {

@@ -88,6 +88,14 @@ fn keys_that_contradict_each_other_are_a_risk_that_can_be_accepted() {
         ("card=h100-80gb capacity=160GiB", "capacity_above_card"),
         ("cluster=leonrado card=h200", "cluster_slip"),
         ("cluster=leonardo card=h200", "card_not_in_cluster"),
+        ("cluster=leonardo gpus_per_node=5", "node_not_in_cluster"),
+        ("cluster=leonardo node_links=pcie", "node_not_in_cluster"),
+        ("cluster=perlmutter host_memory=257GiB", "node_not_in_cluster"),
+        ("gpus=2 ranks_per_gpu=2 nccl_communicators=1", "nccl_on_shared_card"),
+        ("card=b200 cuda=nvhpc-22.3", "cuda_before_card"),
+        ("card=b200 cuda=nvhpc-24.5", "cuda_before_card"),
+        ("card=h100-80gb cuda=nvhpc-20.7", "cuda_before_card"),
+        ("cufft=14.0", "unknown_cuda"),
     ] {
         let plan = plan("64^3", "", keys);
         let risky = estimate(&plan);
@@ -104,5 +112,22 @@ fn only_a_card_that_nobody_named_is_assumed() {
     assert_eq!(assumed.conditions(), ["assuming the H100 80 GB SXM"]);
     for keys in ["card=h100-80gb", "cluster=alps", "capacity=10GiB"] {
         assert_eq!(estimate(&plan("64^3", "", keys)).assumptions, [], "{keys}");
+    }
+}
+
+#[test]
+fn keys_that_only_just_agree_are_no_risk() {
+    for keys in [
+        "cluster=leonardo gpus_per_node=4 node_links=nvlink",
+        "cluster=leonardo gpus_per_node=2",
+        "cluster=perlmutter host_memory=256GiB",
+        "gpus=2 ranks_per_gpu=2",
+        "gpus=2 nccl_communicators=1",
+        "card=b200 cuda=12.8",
+        "card=b200 cuda=nvhpc-25.5",
+        "card=h100-80gb cuda=nvhpc-23.9",
+        "cufft=13.0",
+    ] {
+        assert_eq!(estimate(&plan("64^3", "", keys)).risks, [], "{keys}");
     }
 }

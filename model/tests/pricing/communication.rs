@@ -2,7 +2,7 @@
 
 use gridroom_model::{Bytes, Estimate, Plan, Span, Verdict, estimate::Doubt, version::TOOLKITS};
 
-use crate::{estimate, plan, risks, with};
+use crate::{described, estimate, plan, risks, with};
 
 fn line(estimate: &Estimate, id: &str) -> Span {
     let line = estimate.line(id).unwrap_or_else(|| panic!("no line `{id}` in {:?}", estimate.lines));
@@ -130,7 +130,8 @@ fn on_slingshot_a_run_that_outgrows_the_default_heap_must_size_it() {
         let sized = on(&format!("cluster={cluster} nvshmem_heap={}B", open.heap.unwrap().enough.get()));
         assert_eq!((sized.verdict, sized.total), (Verdict::Fits, open.total), "{cluster}");
     }
-    for keys in ["cluster=leonardo", "cluster=alps nvshmem_heap=dynamic", "cluster=alps grid=128^3"] {
+    assert_eq!(risks(&on("cluster=alps nvshmem_heap=dynamic")), ["dynamic_heap"]);
+    for keys in ["cluster=leonardo", "cluster=leonardo nvshmem_heap=dynamic", "cluster=alps grid=128^3"] {
         assert_eq!(on(keys).verdict, Verdict::Fits, "{keys}");
     }
 }
@@ -145,4 +146,23 @@ fn x3d2_at_2048_cubed_fits_on_32_of_leonardos_cards_under_every_toolkit() {
     for (cuda, _) in TOOLKITS.iter().filter(|(_, cufft)| *cufft >= gridroom_model::version::OLDEST_COVERED) {
         assert!(estimate(&with(&plan, &format!("cuda={cuda}"))).total.high() <= open.total.high(), "{cuda}");
     }
+}
+
+#[test]
+fn an_old_toolkits_nvshmem_is_named_where_a_newer_one_would_not_fit() {
+    for cuda in ["", "12.6"] {
+        let plan = distributed(&format!("gpus=8 card=h100-80gb margin=0 cuda={cuda}"));
+        assert_eq!(estimate(&plan).assumptions, []);
+        let tight = with(&plan, &format!("capacity={}B", estimate(&plan).total.high().get()));
+        assert_eq!(estimate(&tight).verdict_line(), "Fits, if run with nvshmem = 3.4.5");
+        let verdicts = ["nvshmem=3.4.5", "nvshmem=3.8.0"].map(|keys| estimate(&with(&tight, keys)).verdict_line());
+        assert_eq!(verdicts, ["Fits", "Borderline"]);
+    }
+}
+
+#[test]
+fn a_fixed_heap_that_holds_the_lighter_choice_is_not_ruled_out() {
+    let entries = "parameters = { n = [1, 4] }\narray = [{ size = 'n * 1GiB', allocator = 'symmetric' }]";
+    let verdict = |keys: &str| estimate(&described(entries, &format!("nvshmem_heap=1100MiB {keys}"))).verdict;
+    assert_eq!(["n=1", "", "n=4"].map(verdict), [Verdict::Fits, Verdict::Borderline, Verdict::DoesNotFit]);
 }

@@ -57,12 +57,14 @@ fn where_cufftmp_fails_the_fall_back_is_priced_and_a_run_without_one_never_fits(
 }
 
 #[test]
-fn lines_add_up_and_each_range_holds_its_value() {
+fn lines_add_up_to_the_total_and_their_ranges_hold_its_range() {
     for example in Workload::EXAMPLES {
         for keys in ["", "card=a100-80gb", "cuda=12.8 card=h200"] {
             let estimate = estimate(&with(&Plan::from_toml(example).unwrap(), keys));
             assert_eq!(estimate.lines.iter().map(|line| line.bytes).sum::<Bytes>(), estimate.total.expected());
-            assert!(estimate.lines.iter().all(|line| line.low <= line.bytes && line.bytes <= line.high));
+            let (low, high): (Vec<_>, Vec<_>) = estimate.lines.iter().map(|line| (line.low, line.high)).unzip();
+            let (low, high): (Bytes, Bytes) = (low.into_iter().sum(), high.into_iter().sum());
+            assert!(low <= estimate.total.low() && estimate.total.high() <= high, "{keys}: {low} to {high}\n{example}");
         }
     }
 }
@@ -110,4 +112,11 @@ fn the_published_a100_run_of_1024_cubed_is_expected_where_it_was_seen() {
             .total;
     let published = 28.3 + 0.42;
     assert!((total.expected().in_gib() / published - 1.0).abs() < 0.02, "{}", total.expected());
+}
+
+#[test]
+fn an_allowance_that_no_probe_can_narrow_is_not_put_down_to_the_shape() {
+    let strided = estimate(&plan("1024^3", "transform='r2c' strided=true", "card=h100-80gb cuda=13.0"));
+    assert!(strided.total.width() > Bytes::mib(8 << 10));
+    assert_eq!(strided.narrow, None);
 }
