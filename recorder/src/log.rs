@@ -4,11 +4,12 @@ use std::{
     fmt::Display,
     fs::File,
     io::Write,
+    os::fd::AsRawFd,
     path::Path,
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use crate::orders;
+use crate::{foreign, orders};
 
 pub struct Log(Option<File>);
 
@@ -27,6 +28,7 @@ impl Log {
         // Process ids repeat between nodes, and after `exec`.
         let name = format!("{}-{}{}", now(), std::process::id(), orders::LOG);
         let mut log = Self(File::options().append(true).create_new(true).open(folder.join(name)).ok());
+        log.0.iter().for_each(|file| foreign::note_exit_in(file.as_raw_fd()));
         log.write("rank", orders::rank_and_size().map_or(0, |(rank, _)| rank));
         log
     }
@@ -35,6 +37,7 @@ impl Log {
     pub fn write(&mut self, kind: &str, value: impl Display) {
         let line = format!("[{},{{\"{kind}\":{value}}}]\n", now());
         if let Some(file) = self.0.take_if(|file| file.write_all(line.as_bytes()).is_err()) {
+            foreign::note_no_exit();
             let _ = file.set_len(0);
         }
     }

@@ -53,6 +53,16 @@ fn a_size_that_is_counted_on_the_card_is_found_out() {
 }
 
 #[test]
+fn a_dry_run_that_waits_for_a_kernel_is_found_out() {
+    let folder = Folder::new();
+    // Only the small runs wait, so that the large one ends.
+    let script = "if [ {nx} -lt 5000000 ]; then program converge 8; else program take 8; fi";
+    let run = folder.record(&format!("--dry --unconfined --grid 5000000 -- sh -c '{script}'"));
+    run.says("far longer than the real run");
+    assert_eq!(run.lines[0]["dry_check"], "differs");
+}
+
+#[test]
 fn a_confined_run_sees_its_inputs_and_changes_no_file() {
     for kernel in KERNELS {
         let (folder, elsewhere) = (Folder::new(), Folder::new());

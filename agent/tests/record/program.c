@@ -158,6 +158,8 @@ int main(int count, char **words) {
         }
         for (int thread = 0; thread < 4; thread++) pthread_join(threads[thread], NULL);
     }
+    if (IS("converge")) for (gpu_malloc(n[0]); !kernel(); usleep(10000)) {}
+    if (IS("quit")) gpu_malloc(8), _exit(n[0]);
     if (IS("crash")) gpu_malloc(n[0]), raise(SIGKILL);
     if (IS("wait")) gpu_malloc(n[0]), printf("%d\n", getpid()), fflush(stdout), sleep(60);
     if (IS("host")) {

@@ -104,6 +104,41 @@ fn a_failure_passes_through_and_leaves_what_was_seen() {
     assert_eq!((run.status, run.lines.len()), (0, 1));
 }
 
+#[test]
+fn a_failure_that_a_script_hides_leaves_it_incomplete() {
+    let folder = Folder::new();
+    for (program, cause) in [
+        ("crash 100", "rank 0 was ended by a signal"),
+        ("quit 7", "rank 0 ended with status 7"),
+        ("threads 1 1; program take 100; program quit 0; program solver 8 8 8 9000000", "ended with status 9"),
+    ] {
+        let run = folder.record(&format!("-- sh -c 'program {program} | cat'"));
+        run.says(cause);
+        assert_eq!((run.status, run.all("end", "status")), (0, vec![]));
+    }
+    folder.record("-- sh -c 'program quit 0 | cat'").complete();
+    folder.record("-- sh -c 'program crash 1; program take 100'").complete();
+}
+
+#[test]
+fn the_program_is_named_and_not_its_arguments() {
+    let folder = Folder::new();
+    folder.write("case10.in", "");
+    folder.write("job.sh", "program take 100");
+    for (command, name) in [("mpirun -n 1 program take 100 case10.in", "program"), ("sh job.sh case10.in", "job.sh")] {
+        assert_eq!(folder.record(&format!("-- {command}")).lines[0]["program"], name);
+    }
+}
+
+#[test]
+fn only_a_recording_is_replaced_unasked() {
+    let folder = Folder::new();
+    folder.write("data.h5", "precious");
+    folder.run("gridroom record --out data.h5 -- program take 8").says("data.h5 is not a recording");
+    assert_eq!(folder.read("data.h5"), "precious");
+    assert_eq!(folder.run("gridroom record --force --out data.h5 -- program take 8").status, 0);
+}
+
 /// `gridroom`, once its program has allocated, and that program's id.
 fn waiting(folder: &Folder) -> (Child, String) {
     let mut command = folder.command("exec gridroom record --out run.jsonl -- program wait 100");
@@ -202,7 +237,7 @@ fn a_template_is_filled_and_never_replaces_a_file() {
 #[test]
 fn bad_input_runs_nothing_and_keeps_the_earlier_recording() {
     let folder = Folder::new();
-    folder.write("run.jsonl", "{}");
+    folder.write("run.jsonl", r#"{"recording":1}"#);
     for (rest, cause) in [
         ("-- no-such-program", "cannot run `no-such-program`"),
         ("-- touch {nx}", "`{nx}` needs a value from --grid"),
@@ -211,7 +246,7 @@ fn bad_input_runs_nothing_and_keeps_the_earlier_recording() {
     ] {
         let run = folder.record(rest);
         run.says(cause);
-        assert_eq!((run.status, run.lines), (3, vec![json!({})]));
+        assert_eq!((run.status, run.lines), (3, vec![json!({ "recording": 1 })]));
     }
     folder.run("gridroom record --out nowhere/run.jsonl -- touch ran").says("cannot write nowhere/run.jsonl");
     assert_eq!(folder.names(), ["run.jsonl"]);

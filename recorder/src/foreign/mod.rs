@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod exit;
 mod hooks;
 mod loader;
 pub mod nvidia;
@@ -12,9 +13,10 @@ use std::{
     sync::atomic::{AtomicPtr, Ordering},
 };
 
+pub use exit::{_exit as exit_at_once, note_exit_in, note_no_exit};
+
 unsafe extern "C" {
     safe fn atexit(handler: extern "C" fn()) -> c_int;
-    safe fn _exit(status: c_int) -> !;
     fn backtrace(addresses: *mut usize, most: c_int) -> c_int;
     fn pthread_sigmask(how: c_int, new: &[u64; 16], old: Option<&mut [u64; 16]>) -> c_int;
 }
@@ -109,10 +111,6 @@ pub fn stack() -> Vec<usize> {
 
 pub fn at_exit(handler: extern "C" fn()) {
     atexit(handler);
-}
-
-pub fn exit_at_once(status: c_int) -> ! {
-    _exit(status)
 }
 
 /// A thread that `action` starts will take none of the program's signals.

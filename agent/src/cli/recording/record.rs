@@ -2,6 +2,8 @@
 
 use std::{
     ffi::OsString,
+    fs::File,
+    io::Read,
     path::{Path, PathBuf},
 };
 
@@ -9,7 +11,10 @@ use anstream::eprintln;
 use anyhow::{Context, Result, ensure};
 use gridroom_model::{
     Bytes, Grid, InputError, limits,
-    recording::format::{DryCheck, Op},
+    recording::{
+        Recording,
+        format::{DryCheck, Op},
+    },
 };
 use serde_json::Value;
 
@@ -33,6 +38,9 @@ pub struct Args {
     /// The recording to write
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
+    /// Replace a file that is not a recording
+    #[arg(long)]
+    force: bool,
     /// Run any size on one card, in a scratch folder: kernels are skipped, and large arrays share one block
     #[arg(long)]
     dry: bool,
@@ -127,16 +135,25 @@ pub fn run(args: &Args) -> Result<i32> {
     }
     let scratch = args.dry.then(|| args.running.confinement(&args.command)).transpose()?;
     let recorder = args.running.recorder(&args.command, &args.out)?;
+    if !args.force && !is_spare(&args.out) {
+        Err(InputError::new(format!(
+            "{} is not a recording; choose another name, or add --force",
+            args.out.display()
+        )))?;
+    }
     let parameters = args.set.iter().map(|(name, text)| (name.clone(), value(text))).collect();
     let size = Size { grid: args.grid, gpus: args.gpus, parameters };
 
+    if args.dry {
+        eprintln!("gridroom: first comparing a small dry run with a real one");
+    }
     let dry_check = scratch.map(|confinement| compare(&recorder, &size, confinement)).transpose()?;
     ensure!(!recorder.is_interrupted(), "stopped before the run began");
     let dry_check = dry_check.and_then(report);
 
     let so_far = |text: &str| _ = save(&args.out, text);
     let is_stream = args.out.exists() && !args.out.is_file();
-    let manner = Manner { is_dry: args.dry, scratch, is_quiet: false };
+    let manner = Manner { is_dry: args.dry, scratch, is_quiet: false, time_limit: None };
     let mut run = recorder.record(&size, manner, Some(&so_far as _).filter(|_| !is_stream))?;
     run.header.dry_check = dry_check;
     save(&args.out, &run.text())?;
@@ -145,6 +162,14 @@ pub fn run(args: &Args) -> Result<i32> {
         eprintln!("gridroom: the recording is incomplete: {fault}.");
     }
     Ok(run.status)
+}
+
+/// Whether `out` holds nothing, or only an earlier recording. It is easily taken for the program's own output.
+fn is_spare(out: &Path) -> bool {
+    let mut start = Vec::new();
+    !out.is_file()
+        || File::open(out).and_then(|file| file.take(1024).read_to_end(&mut start)).is_ok()
+            && (start.is_empty() || Recording::is_meant(&String::from_utf8_lossy(&start)))
 }
 
 fn report(comparison: Comparison) -> Option<DryCheck> {

@@ -83,13 +83,19 @@ impl Args {
 
     /// The recordings, each with its name. `out` is where the description will go.
     pub fn record(&self, out: &Path) -> Result<Vec<(String, Recording)>> {
-        let manner = Manner { is_dry: false, scratch: Some(self.running.confinement(&self.command)?), is_quiet: true };
+        let manner = Manner {
+            is_dry: false,
+            scratch: Some(self.running.confinement(&self.command)?),
+            is_quiet: true,
+            time_limit: None,
+        };
         let recorder = self.running.recorder(&self.command, out)?;
         let bounds = self.bounds(&recorder.program)?;
         if let Some(folder) = &self.keep {
             fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
         }
         let (mut experience, mut recordings, mut first_failure) = (Experience::default(), Vec::new(), None);
+        let mut stopped = Vec::new();
         for (wish, number) in bounds.wishes(self.runs as usize).iter().zip(1..) {
             while let Some((rule, size)) = experience.next(wish, bounds.largest) {
                 ensure!(!recorder.is_interrupted(), "stopped after {} of {} runs", recordings.len(), self.runs);
@@ -106,7 +112,9 @@ impl Args {
                 };
                 eprintln!("skipped, since {fault}");
                 first_failure.get_or_insert_with(|| format!("At {size} {fault}.\n{}", run.last_words));
-                if is_too_large(&run) {
+                if ran_out_of_memory(&run) {
+                    // What it had asked for by then is still the least that this size needs.
+                    stopped.push((format!("The run at {size}"), Recording::read(&run.text())?));
                     break;
                 }
                 experience.note(rule, &size, false);
@@ -119,11 +127,11 @@ impl Args {
             }
         }
         ensure!(!recorder.is_interrupted(), "stopped before learning");
-        Ok(recordings)
+        Ok([recordings, stopped].concat())
     }
 }
 
 /// A size nearby would then fail too.
-fn is_too_large(run: &Run) -> bool {
+fn ran_out_of_memory(run: &Run) -> bool {
     run.events.iter().any(|event| matches!(event.op, Op::Failed { .. }))
 }

@@ -1,6 +1,9 @@
 //! Whether a program asks for the same memory in a dry run as in a real one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use gridroom_model::{
@@ -18,6 +21,9 @@ use super::{
 const MOST_POINTS: u64 = 1 << 22;
 /// One of the driver's pages.
 const TOLERANCE: Bytes = Bytes::mib(2);
+
+/// A dry run has less to do than a real one. It gets this, beside ten times as long.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 pub enum Comparison {
     Same(Size),
@@ -61,17 +67,19 @@ pub fn compare(recorder: &Recorder, size: &Size, confinement: Confinement) -> Re
     let Some(grid) = size.grid.filter(|_| AXES.iter().any(|axis| recorder.program.uses(axis))) else {
         return Ok(Comparison::Impossible("the command has no {nx}, {ny} or {nz} to make it small with".into()));
     };
-    let run = |size: &Size, is_dry| {
-        recorder.record(size, Manner { is_dry, scratch: Some(confinement), is_quiet: true }, None)
+    let run = |size: &Size, is_dry, time_limit| {
+        recorder.record(size, Manner { is_dry, scratch: Some(confinement), is_quiet: true, time_limit }, None)
     };
     let mut cause = String::new();
     for grid in smaller(grid).into_iter().take_while(|_| !recorder.is_interrupted()) {
         let size = Size { grid: Some(grid), ..size.clone() };
-        let real = run(&size, false)?;
+        let started = Instant::now();
+        let real = run(&size, false, None)?;
+        let time_limit = Some(10 * started.elapsed() + PATIENCE);
         match &real.fault {
             Some(fault) => cause = format!("a real run at {size} failed: {fault}\n{}", real.last_words),
             None => {
-                return Ok(match difference(&real, &run(&size, true)?) {
+                return Ok(match difference(&real, &run(&size, true, time_limit)?) {
                     Some(difference) => Comparison::Differs(size, difference),
                     None => Comparison::Same(size),
                 });

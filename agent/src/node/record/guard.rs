@@ -1,8 +1,9 @@
-//! Stops a run in a scratch folder before it swamps the node's memory or fills the user's disk.
+//! Stops a run in a scratch folder before it swamps the node's memory or fills the user's disk, or if it never ends.
 
 use std::{
     fs,
     path::{Path, PathBuf},
+    time::{Duration, Instant},
 };
 
 use gridroom_model::Bytes;
@@ -15,12 +16,20 @@ pub struct Guard {
     most_memory: Option<Bytes>,
     folder: PathBuf,
     least_disk: Option<Bytes>,
+    most_time: Option<Duration>,
+    started: Instant,
 }
 
 impl Guard {
-    pub fn new(most_memory: Option<Bytes>, folder: &Path) -> Self {
+    pub fn new(most_memory: Option<Bytes>, most_time: Option<Duration>, folder: &Path) -> Self {
         let least_disk = free_disk(folder).map(|free| free.scale(1, 5));
-        Self { most_memory: most_memory.or_else(room), folder: folder.to_owned(), least_disk }
+        Self {
+            most_memory: most_memory.or_else(room),
+            folder: folder.to_owned(),
+            least_disk,
+            most_time,
+            started: Instant::now(),
+        }
     }
 
     /// Kills `run` and all that it has started if they have taken too much, and then says what.
@@ -30,11 +39,31 @@ impl Guard {
             Some(limit) if family.iter().map(|&(_, held)| held).sum::<Bytes>() > limit => {
                 format!("its host memory passed {limit}")
             }
+            _ if self.most_time.is_some_and(|most| self.started.elapsed() > most) => {
+                "it had taken far longer than the real run, as a loop does that waits for a kernel's result".into()
+            }
             _ if free_disk(&self.folder)? < self.least_disk? => "its output had nearly filled the disk".into(),
             _ => return None,
         };
-        family.iter().for_each(|&(member, _)| _ = kill_process(member, Signal::KILL));
+        kill_family(run);
         Some(cause)
+    }
+}
+
+/// Each is stopped first, since a child that it started after the count would outlive it.
+fn kill_family(root: Pid) {
+    let mut stopped = Vec::new();
+    loop {
+        let known = stopped.len();
+        for (member, _) in family(root) {
+            if !stopped.contains(&member) {
+                _ = kill_process(member, Signal::STOP);
+                stopped.push(member);
+            }
+        }
+        if stopped.len() == known {
+            return stopped.into_iter().for_each(|member| _ = kill_process(member, Signal::KILL));
+        }
     }
 }
 

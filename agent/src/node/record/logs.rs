@@ -31,6 +31,8 @@ enum Entry {
     PoolOff(Framework),
     Site(String, Vec<Frame>),
     Event(Event),
+    /// Its exit status. One that a signal ended has none.
+    Exit(i32),
     /// Unless it says so again, the process has ended by `until`.
     Alive {
         host: Bytes,
@@ -128,7 +130,7 @@ impl Logs {
             let advice = "each node must get the environment, and see the folder of --out";
             Some(format!("only {seen} of {ranks} ranks were seen; {advice}"))
         } else {
-            None
+            self.by_rank.iter().find_map(|(rank, logs)| hidden_failure(logs).map(|how| format!("rank {rank} {how}")))
         }
     }
 
@@ -152,6 +154,23 @@ impl Logs {
             }
         }
         events
+    }
+}
+
+/// How the process of a rank that took most ended, if badly. A pipe or a script may have hidden that.
+/// Its helpers may be ended by a signal in a sound run.
+fn hidden_failure(logs: &[Log]) -> Option<String> {
+    let taken = |log: &&Log| {
+        let bytes = log.iter().map(|(_, entry)| match entry {
+            Entry::Event(Event { op: Op::Take(take), .. }) => take.bytes,
+            _ => Bytes::ZERO,
+        });
+        bytes.sum::<Bytes>()
+    };
+    match logs.iter().max_by_key(taken)?.iter().rfind(|(_, entry)| matches!(entry, Entry::Exit(_))) {
+        Some((_, Entry::Exit(0))) => None,
+        Some((_, Entry::Exit(status))) => Some(format!("ended with status {status}, though the command did not")),
+        _ => Some("was ended by a signal, though the command was not".into()),
     }
 }
 

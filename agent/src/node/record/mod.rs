@@ -17,6 +17,7 @@ use std::{
     fs::{self, File},
     path::Path,
     process::{Command, Stdio},
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
@@ -51,6 +52,8 @@ pub struct Manner {
     pub scratch: Option<Confinement>,
     /// Whether its output is kept from the user, and it gets no input.
     pub is_quiet: bool,
+    /// For a run in a scratch folder.
+    pub time_limit: Option<Duration>,
 }
 
 /// A finished run.
@@ -108,7 +111,7 @@ impl Recorder {
             let file = File::create(&output)?;
             command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file);
         }
-        let guard = manner.scratch.map(|_| guard::Guard::new(self.host_limit, folder.path()));
+        let guard = manner.scratch.map(|_| guard::Guard::new(self.host_limit, manner.time_limit, folder.path()));
         let child = confinement.spawn(command, &writable)?;
         let child = child.map_err(|error| InputError::new(format!("cannot run `{}`: {error}", words[0].display())))?;
 

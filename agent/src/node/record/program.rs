@@ -2,8 +2,10 @@
 
 use std::{
     collections::BTreeMap,
+    env,
     ffi::OsString,
     fs,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -24,7 +26,8 @@ pub const INPUT: &str = "input";
 /// The program reads the template under its name without such an ending.
 const TEMPLATE_ENDINGS: [&str; 3] = ["template", "tmpl", "tpl"];
 /// They run the program, and are not it.
-const RUNNERS: [&str; 9] = ["mpirun", "mpiexec", "srun", "torchrun", "env", "sh", "bash", "python", "julia"];
+const LAUNCHERS: [&str; 4] = ["mpirun", "mpiexec", "srun", "env"];
+const INTERPRETERS: [&str; 5] = ["torchrun", "sh", "bash", "python", "julia"];
 
 /// What one run is given.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -141,12 +144,20 @@ impl Program {
         }
     }
 
-    /// The first word that is a file and no runner. Other words may be secrets.
+    /// The first word that is a program and no runner, or an interpreter's script. Other words may be secrets.
     fn name(&self) -> Option<String> {
-        let files = self.words.iter().map(Path::new).enumerate().filter(|(place, word)| *place == 0 || word.is_file());
-        let mut names = files.filter_map(|(_, file)| file.file_name()?.to_str());
-        let is_runner = |name: &str| RUNNERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
-        names.find(|name| !is_runner(name)).map(str::to_owned)
+        let folders = Vec::from_iter(env::var_os("PATH").iter().flat_map(env::split_paths));
+        let is_program = |file: &Path| file.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0);
+        let mut wants_script = false;
+        self.words.iter().map(Path::new).find_map(|word| {
+            let name = word.file_name()?.to_str()?;
+            let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+            let runs = wants_script && word.is_file()
+                || is_program(word)
+                || folders.iter().any(|folder| is_program(&folder.join(word)));
+            wants_script |= INTERPRETERS.contains(&stem);
+            (runs && !LAUNCHERS.contains(&stem) && !INTERPRETERS.contains(&stem)).then(|| name.to_owned())
+        })
     }
 }
 
