@@ -52,6 +52,12 @@ pub const LINK_CHARACTERS: Limit = limit("the link's length", 1 << 16);
 pub const PROFILE_BYTES: Limit = limit("the profile's size in bytes", 1 << 20);
 /// A recording.
 pub const RECORDING_BYTES: Limit = limit("the recording's size in bytes", 1 << 26);
+/// One of its lines, which is parsed whole.
+pub const RECORDED_LINE: Limit = limit("the line's length in bytes", 1 << 16);
+/// Its ranks that have events.
+pub const RECORDED_RANKS: Limit = limit("the number of ranks with events", 1 << 14);
+/// The different FFT plans that one rank holds at once.
+pub const RECORDED_PLANS: Limit = limit("the number of different FFT plans that one rank holds", 1 << 9);
 /// Those that are learned from together.
 pub const RECORDINGS: Limit = limit("the number of recordings", 1 << 6);
 /// Parameters in a recording's header.
@@ -59,7 +65,7 @@ pub const RECORDED_PARAMETERS: Limit = limit("the number of parameters", 1 << 4)
 /// An allocation, a work area or a reading in a recording.
 pub const RECORDED_SIZE: Limit = limit("a size in bytes", 1 << 48);
 /// One rank's allocations and plans, without those that only repeat.
-pub const RECORDED_STEPS: Limit = limit("the number of one rank's different allocations", 1 << 14);
+pub const RECORDED_STEPS: Limit = limit("the number of one rank's allocations, without repeated steps,", 1 << 14);
 /// The same in all the ranks that are learned from, with the gaps where they differ.
 pub const LINED_UP_STEPS: Limit = limit("the number of allocations to line up", 1 << 22);
 /// The pairs of allocations that are compared to line them up.

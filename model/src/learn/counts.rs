@@ -26,7 +26,7 @@ impl From<i64> for Count {
 
 /// Terms with a value for each sample.
 pub(super) struct Counter<'a> {
-    vocabulary: &'a Vocabulary,
+    pub vocabulary: &'a Vocabulary,
     points: Vec<&'a Point>,
     conditions: Vec<Term>,
     /// The conditions that are 1 or 0, and the numbers.

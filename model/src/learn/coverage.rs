@@ -6,16 +6,18 @@ use super::{
     bound::times,
     expression::{
         Expression::{self, Axis, Number, Ranks},
-        Function, Lets,
+        Function, Lets, Point,
     },
     sheet::{Array, Rule, Sheet, any},
     sizes::dimensions,
     vocabulary::{Vocabulary, is_split, varies},
 };
-use crate::factors::gcd;
+use crate::{Grid, factors::gcd};
 
 /// With fewer different runs, a formula that fits may be chance.
 const FEWEST_RUNS: usize = 4;
+/// Some formula fits any fewer values of a parameter, so only a straight line through them is believed.
+const CURVE_VALUES: usize = 5;
 /// A fixed block of this size is likely to be a pool.
 const LARGE_BLOCK: i64 = 1 << 30;
 /// The share of the arrays that is allowed for on more ranks than were seen, besides the faces once more.
@@ -45,6 +47,9 @@ pub(super) fn add(sheet: &mut Sheet, vocabulary: &Vocabulary, per_point: f64, is
                 any((least > 1).then_some(below).into_iter().chain((seen.len() < 3).then_some(above))),
             ),
             _ if seen.len() < 3 => ("parameter_never_varied", others()),
+            _ if seen.len() < CURVE_VALUES && !is_linear_in(input, &seen, sheet, vocabulary) => {
+                ("parameter_never_varied", others())
+            }
             _ => ("parameter_never_varied", any([below, above]).filter(|_| !is_exact)),
         };
         let listed: Vec<_> = seen.iter().map(i64::to_string).collect();
@@ -76,6 +81,7 @@ pub(super) fn add(sheet: &mut Sheet, vocabulary: &Vocabulary, per_point: f64, is
             sheet.rules.push(Rule::risk("varied_together", Some(differs), message));
         }
     }
+    sheet.rules.extend(fixed_under_a_word(vocabulary));
     let points = values(&vocabulary.points());
     let is_narrow = points.iter().max().map(|most| most / 2) < points.iter().min().copied();
     if vocabulary.runs.iter().collect::<BTreeSet<_>>().len() < FEWEST_RUNS || is_narrow {
@@ -108,6 +114,44 @@ pub(super) fn add(sheet: &mut Sheet, vocabulary: &Vocabulary, per_point: f64, is
     sheet.rules.extend(rules.into_iter().chain(unseen_cut));
     let allowances = [on_more_ranks(sheet, vocabulary, per_point), for_padding(vocabulary, per_point)];
     sheet.whole_run.arrays.extend(allowances.into_iter().flatten());
+}
+
+/// Whether the arrays of a large grid grow evenly over the `seen` values of a parameter.
+fn is_linear_in(parameter: &Expression, seen: &BTreeSet<i64>, sheet: &Sheet, vocabulary: &Vocabulary) -> bool {
+    let (&Expression::Parameter(index, _), Some(&least), Some(&most)) = (parameter, seen.first(), seen.last()) else {
+        return true;
+    };
+    let arrays = Vec::from_iter(sheet.phases.iter().chain([&sheet.whole_run]).flat_map(|phase| &phase.arrays));
+    vocabulary.runs.iter().all(|run| {
+        let lengths = Vec::from_iter(run.grid.iter().map(|length| length * 16));
+        let total = |value: i64| {
+            let mut point = Point { grid: Grid::new(&lengths).unwrap_or(run.grid), ..run.clone() };
+            point.parameters[index] = value;
+            let exists = |array: &&&Array| array.count.when.as_ref().is_none_or(|when| when.at(&point) != 0);
+            let bytes = |array: &&Array| array.count.number.at(&point) as f64 * array.size.at(&point) as f64;
+            arrays.iter().filter(exists).map(bytes).sum::<f64>()
+        };
+        let (first, last) = (total(least), total(most));
+        let on_line = |value: i64| first + (last - first) * (value - least) as f64 / (most - least) as f64;
+        seen.iter().all(|&value| (total(value) - on_line(value)).abs() <= 0.002 * first.max(last))
+    })
+}
+
+/// A number that varied may still have had one value in all the runs with some word, and act otherwise with that.
+fn fixed_under_a_word(vocabulary: &Vocabulary) -> Vec<Rule> {
+    let name = |input: &Expression| input.write(&mut Lets::default());
+    let mut rules = Vec::new();
+    for (word, number) in vocabulary.words.iter().flat_map(|word| vocabulary.numbers.iter().map(move |it| (word, it))) {
+        let seen = vocabulary.runs.iter().filter(|run| word.at(run) != 0).map(|run| number.at(run));
+        let has_varied = varies(&vocabulary.term(number.clone(), 0).values);
+        if let ([only], true) = (&Vec::from_iter(BTreeSet::from_iter(seen))[..], has_varied) {
+            let differs = word.clone().with(Function::And, number.clone().with(Function::Unequal, *only));
+            let message =
+                format!("Where {}, the program was recorded only with {} = {only}.", name(word), name(number));
+            rules.push(Rule::risk("parameter_never_varied", Some(differs), message));
+        }
+    }
+    rules
 }
 
 /// More ranks cut more axes and have more neighbours.

@@ -191,7 +191,7 @@ impl<'a> Solver<'a> {
     }
 
     /// Allows for more sums, when another kind of size begins.
-    pub fn rest(&mut self) {
+    pub fn renew_sums(&mut self) {
         self.sums = 0;
     }
 }

@@ -3,18 +3,20 @@
 use super::{
     counts::Counter,
     coverage,
-    entries::{Lessons, Rest},
+    entries::Lessons,
     exact::Solver,
     expression::Point,
     moments::{Probe, fullest},
     parameters::Parameters,
     plans::Plans,
     process,
+    rest::Rest,
     roles::roles,
     sheet::{Rule, Sheet},
     sizes::{Family, Sizes},
     timeline::{Sample, Timeline},
     vocabulary::Vocabulary,
+    whole_grid,
 };
 use crate::{
     Grid, InputError,
@@ -65,7 +67,7 @@ pub(super) fn find(runs: &[(Grid, &Recording)], parameters: &Parameters) -> Resu
     }
     let counter = Counter::new(&vocabulary, timeline.samples.iter().map(|sample| &sample.point).collect());
     let plans = Plans::find(&timeline, &counter, &mut solver);
-    solver.rest();
+    solver.renew_sums();
     let mut by_size: Vec<_> = (0..timeline.samples.len()).collect();
     by_size.sort_by_key(|&sample| std::cmp::Reverse(timeline.samples[sample].trace.most_held));
     let names = recordings.iter().flat_map(|recording| recording.names.clone()).collect();
@@ -131,14 +133,19 @@ fn probes<'a>(lessons: &'a Lessons, by_size: &'a [usize]) -> impl Iterator<Item 
     /// The samples that are stretched in every way.
     const STRETCHED: usize = 6;
     let timeline = lessons.timeline;
+    let is_whole =
+        Vec::from_iter((0..timeline.slots.len()).map(|slot| whole_grid::per_point(timeline, slot).is_some()));
     let probe = move |sample: usize, to: Point, rarity: f64| {
         let from = &timeline.samples[sample].point;
-        let share = |point: &Point| point.grid.points() as f64 / f64::from(point.ranks);
+        let growth = |slot: usize| {
+            let sharing = if is_whole[slot] { 1.0 } else { f64::from(to.ranks) / f64::from(from.ranks) };
+            to.grid.points() as f64 / from.grid.points() as f64 / sharing
+        };
         let families: Vec<_> =
             lessons.sizes.families.iter().map(|family| family.fit.expression.at(&to) as f64).collect();
         let plans: Vec<_> = lessons.plans.kinds.iter().map(|kind| kind[0].data().at(&to) as f64).collect();
         let size = |(slot, all): (usize, &Vec<Option<super::timeline::Seen>>)| {
-            let recorded = || Some(all[sample]?.buffer()?.bytes.get() as f64 * share(&to) / share(from));
+            let recorded = || Some(all[sample]?.buffer()?.bytes.get() as f64 * growth(slot));
             let family = lessons.sizes.of_slot[slot].or_else(|| lessons.sizes.of_mixed.get(&slot)?[sample]);
             let array = all[sample].and(family).map(|family| families[family]).or_else(recorded);
             let array = array.map(|size| if all.iter().all(Option::is_some) { size } else { size * rarity });
@@ -146,17 +153,18 @@ fn probes<'a>(lessons: &'a Lessons, by_size: &'a [usize]) -> impl Iterator<Item 
         };
         Probe { sample, sizes: timeline.slots.iter().enumerate().map(size).collect() }
     };
+    let stretched = |sample: usize, factor: &dyn Fn(usize) -> u64| {
+        let point = &timeline.samples[sample].point;
+        let lengths: Vec<_> = point.grid.iter().enumerate().map(|(axis, length)| length * factor(axis)).collect();
+        Point { grid: Grid::new(&lengths).unwrap_or(point.grid), ..point.clone() }
+    };
     let each = by_size.iter().enumerate().flat_map(move |(place, &sample)| {
         let point = &timeline.samples[sample].point;
-        let stretched = |factor: &dyn Fn(usize) -> u64| {
-            let lengths: Vec<_> = point.grid.iter().enumerate().map(|(axis, length)| length * factor(axis)).collect();
-            Point { grid: Grid::new(&lengths).unwrap_or(point.grid), ..point.clone() }
-        };
+        let stretched = |factor: &dyn Fn(usize) -> u64| stretched(sample, factor);
         let large = stretched(&|_| 8);
         let mut all = vec![(large.clone(), 1.0), (point.clone(), 1.0)];
         if place < STRETCHED {
             all.extend((0..point.grid.len()).map(|flat| (stretched(&|axis| if axis == flat { 1 } else { 32 }), 1.0)));
-            all.extend((point.ranks > 1).then(|| (Point { ranks: point.ranks.max(256), ..large.clone() }, 1.0)));
         }
         for index in 0..point.parameters.len() {
             let mut larger = large.clone();
@@ -165,5 +173,13 @@ fn probes<'a>(lessons: &'a Lessons, by_size: &'a [usize]) -> impl Iterator<Item 
         }
         all.into_iter().map(move |(to, rarity)| (sample, to, rarity))
     });
-    each.map(move |(sample, to, rarity)| probe(sample, to, rarity))
+    // On many ranks faces, and what one rank gathers, outgrow a rank's own fields.
+    let shared = by_size.iter().copied().filter(|&sample| timeline.samples[sample].point.ranks > 1).take(STRETCHED);
+    let spread = shared.flat_map(move |sample| {
+        let (large, huge) = (stretched(sample, &|_| 8), stretched(sample, &|_| 32));
+        let thinnest = large.grid.iter().copied().min().and_then(|length| length.try_into().ok()).unwrap_or(1);
+        let on = |point: &Point, ranks: u32| (sample, Point { ranks: point.ranks.max(ranks), ..point.clone() }, 1.0);
+        [on(&large, 256), on(&large, thinnest), on(&huge, 4096), on(&huge, 65_536)]
+    });
+    each.chain(spread).map(move |(sample, to, rarity)| probe(sample, to, rarity))
 }

@@ -1,8 +1,8 @@
 //! Turns recordings into a description: one run as it was, or several into formulas.
 //!
-//! `timeline` lines the runs' steps up, and `roles` tells arrays from work areas. `sizes`, `counts` and `plans` find
+//! `runs` picks the recordings, `timeline` lines their steps up, and `roles` tells arrays from work areas. `sizes`, `counts` and `plans` find
 //! exact formulas among the `vocabulary`, and `bound` covers what has none. `moments` picks when the memory can be
-//! fullest, `entries` lists what lives then, `coverage` adds what the runs cannot have shown, and `sheet` writes it.
+//! fullest, `phase` lists what lives then, as `entries` and a `rest`; `coverage` adds what the runs cannot have shown, and `sheet` writes it.
 
 mod bound;
 mod counts;
@@ -14,32 +14,38 @@ mod formulas;
 mod moments;
 mod one_run;
 mod parameters;
+mod phase;
 mod plans;
 mod process;
 mod product;
 mod regression;
 mod report;
+mod rest;
 mod roles;
+mod runs;
 mod sheet;
 mod sizes;
 mod timeline;
 mod vocabulary;
+mod whole_grid;
 
 use std::collections::BTreeSet;
 
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Grid, InputError, Plan,
-    error::quote,
-    limits,
+    InputError, Plan, limits,
     phrases::counted,
     pool::Framework,
-    recording::{Flaw, Recording},
+    recording::{
+        Recording,
+        format::{DryCheck, Header},
+    },
 };
 pub use one_run::describe;
 use parameters::Parameters;
 pub use report::{Check, Learned};
+use runs::{Run, usable, with_all_axes};
 use sheet::{Rule, Sheet, prose, shortened};
 
 /// The share of the arrays that is allowed for what only a larger run has.
@@ -47,15 +53,14 @@ const UNSEEN: f64 = 0.01;
 /// A check whose peak is further above the range than this share is a risk.
 const FAILED: f64 = 0.02;
 
-type Run<'a> = (Grid, &'a Recording);
-
 /// Learns a description from recordings of one program, each with the name by which to speak of it.
 ///
 /// # Errors
 /// If none of them can be learned from, or they are not of one program.
 pub fn learn(recordings: &[(String, Recording)]) -> Result<Learned, InputError> {
     limits::RECORDINGS.check_positive(recordings.len() as u64)?;
-    let (runs, left_out) = usable(recordings)?;
+    let recordings = with_all_axes(recordings);
+    let (runs, left_out) = usable(&recordings)?;
     let all: Vec<_> = runs.iter().map(|(_, recording)| *recording).collect();
     let parameters = Parameters::of(&all)?;
     let checks = check(&runs, &parameters)?;
@@ -67,50 +72,35 @@ pub fn learn(recordings: &[(String, Recording)]) -> Result<Learned, InputError> 
             sheet.rules.push(Rule::risk(flaw.id, None, format!("A run that this was learned from {}.", flaw.clause)));
         }
     }
+    sheet.rules.extend(process::unexpected_work_area(&all));
     let overrun =
         checks.iter().filter(|check| !check.has_risk).map(|check| -check.miss(check.high)).fold(0.0, f64::max);
     if overrun > FAILED {
         let message = "A run that was held back needed more than the others foretold, so larger ones may too.";
         sheet.rules.push(Rule::risk("failed_check", None, message));
     }
+    let write = |sheet: &Sheet| finish(sheet.clone(), &runs, &checks, UNSEEN + shortfall + 3.0 * overrun);
+    let mut stopped = recordings.iter().filter(|(_, run)| !run.is_complete());
+    if let Some((name, _)) = stopped.find(|(_, run)| contradicts(run, &write(&sheet))) {
+        let message = format!("{name} stopped early, and had by then asked for more than the others foretell.");
+        sheet.rules.push(Rule::risk("failed_check", None, message));
+    }
     let risks = sheet.rules.iter().map(|rule| rule.message.clone()).collect();
-    let description = finish(sheet, &runs, &checks, UNSEEN + shortfall + 3.0 * overrun);
-    Plan::from_toml(&description)
-        .map_err(|error| InputError::new(format!("no description can hold what was learned: {}", error.message)))?;
-    Ok(Learned { description, runs: runs.len(), left_out, bounded, risks, checks })
+    Ok(Learned { description: checked(write(&sheet))?, runs: runs.len(), left_out, bounded, risks, checks })
 }
 
-fn grid_of(recording: &Recording) -> Result<Grid, InputError> {
-    recording.header.grid.ok_or_else(|| InputError::new("it has no grid; record it with `--grid`"))
+/// An error names no line, since the user has not seen this text.
+fn checked(description: String) -> Result<String, InputError> {
+    let error = |error: InputError| InputError::new(format!("no description can hold this run: {}", error.message));
+    Plan::from_toml(&description).map_err(error).map(|_| description)
 }
 
-/// The runs to learn from, and why each of the others is not. A flawed one is used only where none is better.
-fn usable(recordings: &[(String, Recording)]) -> Result<(Vec<Run<'_>>, Vec<String>), InputError> {
-    let harm = |recording: &Recording| recording.flaws().into_iter().find(|flaw| flaw.id != Flaw::UNCHECKED);
-    let has_sound = recordings.iter().any(|(_, recording)| harm(recording).is_none());
-    let (mut runs, mut left_out) = (Vec::<Run>::new(), Vec::new());
-    for (name, recording) in recordings {
-        let named = |error: InputError| InputError::new(format!("{name}: {}", error.message));
-        let is_useless = |flaw: &Flaw| has_sound || [Flaw::INCOMPLETE, Flaw::EMPTY].contains(&flaw.id);
-        if let Some(flaw) = harm(recording).filter(is_useless) {
-            left_out.push(format!("{name} {}", flaw.clause));
-            continue;
-        }
-        let grid = grid_of(recording).map_err(named)?;
-        if let Some((first, _)) = runs.first().filter(|(first, _)| first.len() != grid.len()) {
-            return Err(named(InputError::new(format!("its grid is {grid}, and another's has other axes: {first}"))));
-        }
-        let mut programs =
-            runs.iter().filter_map(|(_, other)| other.header.program.as_ref().zip(recording.header.program.as_ref()));
-        if let Some((other, own)) = programs.find(|(other, own)| other != own) {
-            return Err(named(InputError::new(format!("it is of {}, and another is of {}", quote(own), quote(other)))));
-        }
-        runs.push((grid, recording));
-    }
-    if runs.is_empty() {
-        return Err(InputError::new(format!("there is nothing to learn from: {}", left_out.join("; "))));
-    }
-    Ok((runs, left_out))
+/// Whether a run that stopped early had already asked for more than `description` allows it.
+fn contradicts(stopped: &Recording, description: &str) -> bool {
+    let Header { pool, dry_check, .. } = stopped.header;
+    let is_own_need = pool.is_none() && dry_check != Some(DryCheck::Differs);
+    let is_above = |check: Check| !check.has_risk && check.peak + stopped.refused() > check.high;
+    is_own_need && Check::new(description, stopped, &[]).is_ok_and(is_above)
 }
 
 /// Learns without the largest run, or the largest two, and prices those.

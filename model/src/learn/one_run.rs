@@ -70,6 +70,8 @@ pub fn describe(recording: &Recording) -> Result<String, InputError> {
     sheet.whole_run.arrays.extend(process::fixed_host(recording));
     sheet.keys.push(("about", prose(&about).into()));
 
+    sheet.rules.extend(process::unexpected_work_area(&[recording]));
+
     let lengths = grid.iter().enumerate().map(|(axis, &length)| Axis(axis).with(Function::Unequal, length as i64));
     let on = header.grid.map(|grid| format!("{grid} on ")).unwrap_or_default() + &counted(header.ranks.into(), "rank");
     sheet.rules.push(Rule {
@@ -83,7 +85,7 @@ pub fn describe(recording: &Recording) -> Result<String, InputError> {
     sheet.rules.extend(
         recording.flaws().into_iter().map(|flaw| Rule::risk(flaw.id, None, format!("The run {}.", flaw.clause))),
     );
-    Ok(sheet.to_toml())
+    super::checked(sheet.to_toml())
 }
 
 fn phases(recording: &Recording, trace: &Trace, point: Point) -> Result<(Vec<Phase>, f64), InputError> {
@@ -105,7 +107,7 @@ fn phases(recording: &Recording, trace: &Trace, point: Point) -> Result<(Vec<Pha
     let phase = |&moment: &usize| {
         let (mut phase, mut alike) = (Phase::default(), BTreeMap::<_, Vec<_>>::new());
         for slot in (0..=moment).filter(|&slot| until(&timeline, &roles, slot, 0) > Some(moment)) {
-            let Role { is_array, plans } = &roles[slot];
+            let role @ Role { is_array, plans, .. } = &roles[slot];
             let mut plans: Vec<_> = plans.iter().filter_map(|&plan| first_plan(&timeline, plan)).collect();
             plans.sort_by_key(|plan| plan.shape);
             plans.dedup_by_key(|plan| (plan.shape, plan.is_strided));
@@ -115,7 +117,7 @@ fn phases(recording: &Recording, trace: &Trace, point: Point) -> Result<(Vec<Pha
                 }
                 None if plans.is_empty() => {}
                 own => {
-                    let array = own.map(|own| array(recording, &[own])).or_else(|| as_recorded(&plans));
+                    let array = own.map(|own| role.ranged(array(recording, &[own]))).or_else(|| as_recorded(&plans));
                     phase.add_area(plans.into_iter().map(fft).collect(), array);
                 }
             }

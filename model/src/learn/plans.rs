@@ -18,7 +18,7 @@ use super::{
 use crate::fft::Shape;
 
 /// A plan whose data is less than this part of the peak cannot matter.
-const SLIGHT: u64 = 200;
+const NEGLIGIBLE_PART: u64 = 200;
 /// The different plans that formulas are sought for.
 const MOST_PLANS: usize = 100;
 
@@ -48,7 +48,7 @@ impl Plans {
             let found = (index < MOST_PLANS).then(|| column.formulas(&plans.kinds)).flatten();
             let Some(found) = found else {
                 let matters = |(shape, sample): (&Option<Shape>, &super::timeline::Sample)| {
-                    shape.is_some_and(|shape| shape.spectrum() * SLIGHT > sample.trace.most_held)
+                    shape.is_some_and(|shape| shape.spectrum() * NEGLIGIBLE_PART > sample.trace.most_held)
                 };
                 plans.has_unexplained |= shapes.iter().zip(&timeline.samples).any(matters);
                 continue;

@@ -1,17 +1,23 @@
-//! What a process holds beside its arrays: its kernels, and its host memory.
+//! What a process holds beside its arrays: its kernels, its host memory, and work areas beyond the tables.
+
+use std::collections::BTreeSet;
 
 use super::{
     bound::{Bound, bound, in_proportion},
     counts::Count,
     exact::{Rows, Solver},
     expression::{Expression::Rank, Function},
-    sheet::{Array, Place, constant},
+    sheet::{Array, Place, Rule, constant},
 };
 use crate::{
     Bytes, Catalog,
     cards::Card,
+    fft::FftPlan,
+    figures::WorkArea,
+    plan::{Capacity, Target},
     pool::Framework,
-    recording::{Kernels, Recording, Trace},
+    recording::{Kernels, Recording, Step, Trace},
+    work_area,
 };
 
 /// The name by which a description's pool knows that the framework's kernels are listed.
@@ -38,6 +44,28 @@ pub(super) fn measured_card(recording: &Recording) -> Option<Card> {
     let mut profiles = catalog.profiles();
     let found = profiles.find(|(_, file)| Some(&file.profile().device.name) == recording.header.card.as_ref());
     found.map(|(card, _)| card.clone())
+}
+
+/// A risk, if cuFFT took more for a plan than the tables allow it. Callbacks and padded layouts are not recorded.
+pub(super) fn unexpected_work_area(recordings: &[&Recording]) -> Option<Rule> {
+    /// Less than this is lost in the margin.
+    const TOLERANCE: Bytes = Bytes::mib(8);
+    let catalog = Catalog::bundled();
+    let (shape, work) = recordings.iter().find_map(|recording| {
+        let card = measured_card(recording).map(|card| card.id);
+        // A capacity alone is a card of which nothing is known.
+        let capacity = Capacity::try_from("80GiB".to_owned()).ok().filter(|_| card.is_none());
+        let cufft = recording.header.cufft.as_deref().and_then(|cufft| cufft.parse().ok());
+        let target = Target { card, capacity, cufft, ..Target::default() };
+        let plans = recording.traces.iter().flat_map(|trace| &trace.steps).filter_map(Step::plan);
+        let plans = plans.filter(|plan| plan.work > TOLERANCE && !plan.is_strided && plan.narrow.is_none());
+        BTreeSet::from_iter(plans.map(|plan| (plan.shape, plan.work))).into_iter().find(|&(shape, work)| {
+            let area = work_area(&FftPlan::Cufft(shape), &target, &catalog).map(|prediction| prediction.area);
+            matches!(area, Ok(WorkArea::Needs(area)) if work > area.span.high() + TOLERANCE)
+        })
+    })?;
+    let message = format!("cuFFT took {work} for the plan {shape}, which is more than the tables give it.");
+    Some(Rule::risk("unexpected_work_area", None, message))
 }
 
 pub(super) fn kernels_of(recording: &Recording) -> Kernels {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{parameters::settings, process::measured_card};
+use super::{parameters::settings, process::measured_card, runs::grid_of};
 use crate::{Bytes, Catalog, Grid, InputError, Plan, Verdict, estimate, phrases::counted, recording::Recording};
 
 /// A description, and what its user should know of it.
@@ -48,7 +48,7 @@ impl Check {
     /// If the description does not take that run.
     pub fn new(description: &str, recording: &Recording, others: &[&Recording]) -> Result<Self, InputError> {
         let header = &recording.header;
-        let grid = super::grid_of(recording)?;
+        let grid = grid_of(recording)?;
         let lengths = if let [length] = grid[..] { format!("{length}^1") } else { grid.to_string() };
         let own = [
             ("grid", lengths),

@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::timeline::{Seen, Timeline};
+use super::{
+    sheet::Array,
+    timeline::{Seen, Timeline},
+};
 use crate::{
     Bytes,
     pool::Framework,
@@ -19,6 +22,15 @@ pub(super) struct Role {
     pub is_array: bool,
     /// The slots of the plans whose largest work area it holds.
     pub plans: BTreeSet<usize>,
+    /// Whether it may as well be only that area.
+    may_be_area: bool,
+}
+
+impl Role {
+    /// `array` is the slot's own. It may not exist.
+    pub fn ranged(&self, array: Array) -> Array {
+        if self.may_be_area { Array { low: Some(0.into()), ..array } } else { array }
+    }
 }
 
 /// `pool` is the framework that the program runs on, if that is known.
@@ -36,6 +48,7 @@ pub(super) fn roles(timeline: &Timeline, pool: Option<Framework>) -> Vec<Role> {
     }
     let borrowers: Vec<_> = shapes.values().map(|twins| twins[0]).filter(|&plan| !owns(plan)).collect();
     add_later_executions(timeline, &borrowers, &mut roles);
+    keep_spectra(timeline, &mut roles);
 
     // A plan that never needed an area in these runs may need one in another. It would get it as the others did.
     let served: BTreeSet<_> = roles.iter().flat_map(|role| role.plans.iter().copied()).collect();
@@ -82,7 +95,7 @@ fn marked(timeline: &Timeline, slot: usize) -> Role {
         .filter_map(|(seen, places)| Some(((*seen)?.buffer()?, places)));
     let plans: BTreeSet<_> =
         buffers.flat_map(|(buffer, places)| buffer.serves.iter().map(|&step| places[step])).collect();
-    Role { is_array: !is_area_of(timeline, slot, &plans), plans }
+    Role { is_array: !is_area_of(timeline, slot, &plans), plans, may_be_area: false }
 }
 
 fn work(timeline: &Timeline, plans: &BTreeSet<usize>, sample: usize) -> Bytes {
@@ -97,25 +110,47 @@ fn is_area_of(timeline: &Timeline, slot: usize, plans: &BTreeSet<usize>) -> bool
         .all(|(sample, buffer)| buffer.is_none_or(|buffer| is_work_area(buffer.bytes, work(timeline, plans, sample))))
 }
 
+/// A slot between `plan` and `later` that is only a work area, lives to see `later`, and has room for `plan`'s.
+fn shared_area(timeline: &Timeline, roles: &[Role], plan: usize, later: usize) -> Option<usize> {
+    (plan..later).find(|&area| {
+        let has_room = |sample: usize| {
+            let size = timeline.slots[area][sample].and_then(Seen::buffer).map(|buffer| buffer.bytes);
+            size.unwrap_or_default() >= work(timeline, &[plan].into(), sample)
+        };
+        let is_lasting = timeline.slots[area].iter().flatten().all(|seen| seen.until > later);
+        !roles[area].is_array
+            && !roles[area].plans.is_empty()
+            && is_lasting
+            && (0..timeline.samples.len()).all(has_room)
+    })
+}
+
 /// An array that follows a shared area may have had the size of one plan's need by chance.
 fn move_to_shared_areas(timeline: &Timeline, roles: &mut [Role]) {
     for array in 0..roles.len() {
         for plan in roles[array].plans.clone().into_iter().filter(|_| roles[array].is_array).collect::<Vec<_>>() {
-            let holds_it = |area: &usize| {
-                let has_room = |sample: usize| {
-                    let size = timeline.slots[*area][sample].and_then(Seen::buffer).map(|buffer| buffer.bytes);
-                    size.unwrap_or_default() >= work(timeline, &[plan].into(), sample)
-                };
-                let is_lasting = timeline.slots[*area].iter().flatten().all(|seen| seen.until > array);
-                !roles[*area].is_array
-                    && !roles[*area].plans.is_empty()
-                    && is_lasting
-                    && (0..timeline.samples.len()).all(has_room)
-            };
-            if let Some(area) = (plan..array).find(holds_it) {
+            if let Some(area) = shared_area(timeline, roles, plan, array) {
                 roles[array].plans.remove(&plan);
                 roles[area].plans.insert(plan);
             }
+        }
+    }
+}
+
+/// Where an area always had the size of its spectrum, a second one cannot be told from the spectrum that follows a
+/// shared area. It counts as the larger of the two.
+fn keep_spectra(timeline: &Timeline, roles: &mut [Role]) {
+    for slot in 0..roles.len() {
+        let is_spectrum_of = |plan: usize| {
+            timeline.slots[slot].iter().zip(&timeline.slots[plan]).all(|(seen, plan)| {
+                let sizes = seen.and_then(Seen::buffer).zip(plan.and_then(Seen::plan));
+                sizes.is_some_and(|(buffer, plan)| is_work_area(buffer.bytes, plan.shape.spectrum()))
+            })
+        };
+        let may_be_spectrum =
+            |&plan: &usize| is_spectrum_of(plan) && shared_area(timeline, roles, plan, slot).is_some();
+        if !roles[slot].is_array && roles[slot].plans.iter().any(may_be_spectrum) {
+            (roles[slot].is_array, roles[slot].may_be_area) = (true, true);
         }
     }
 }
@@ -141,7 +176,7 @@ fn add_later_executions(timeline: &Timeline, plans: &[usize], roles: &mut [Role]
             (0..timeline.samples.len()).filter(|&sample| timeline.slots[slot][sample].is_none()).peekable();
         let is_telling = absent.peek().is_some() && absent.all(|sample| work(timeline, &plans, sample) == Bytes::ZERO);
         if is_telling || site(slot).is_some_and(|site| sites.contains(&site)) {
-            roles[slot] = Role { is_array: false, plans };
+            roles[slot] = Role { plans, ..Role::default() };
         }
     }
 }

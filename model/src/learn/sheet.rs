@@ -104,6 +104,7 @@ impl Phase {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Rule {
     pub id: &'static str,
     /// `risk` or `refuse`.
@@ -119,7 +120,7 @@ impl Rule {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Sheet {
     /// Lines of comment at the top.
     pub comments: Vec<String>,

@@ -58,6 +58,8 @@ pub(super) struct Vocabulary {
     pub conditions: Vec<Term>,
     /// The numeric parameters.
     pub numbers: Vec<Expression>,
+    /// For each value of each other parameter, that it is chosen.
+    pub words: Vec<Expression>,
 }
 
 impl Vocabulary {
@@ -107,6 +109,9 @@ impl Vocabulary {
             layouts,
             splits,
             numbers,
+            words: Vec::from_iter(
+                parameters.conditions().into_iter().filter(|condition| matches!(condition, Expression::Chosen(..))),
+            ),
             runs,
         }
     }

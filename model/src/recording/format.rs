@@ -115,7 +115,7 @@ pub enum Op {
         /// What was asked for.
         bytes: Bytes,
     },
-    /// Events were left out here. They only repeat earlier ones, and leave the same sizes allocated.
+    /// Events were left out here. They led to no peak more than a thousandth above the last.
     Skipped {
         /// How many.
         events: u64,

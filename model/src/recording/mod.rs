@@ -24,7 +24,6 @@ pub struct Recording {
     /// The functions that call sites lie in, where they are known.
     pub(crate) names: BTreeMap<Site, String>,
     status: Option<i32>,
-    /// The largest allocation that the driver refused.
     refused: Option<Bytes>,
 }
 
@@ -59,11 +58,15 @@ impl Recording {
     /// Names the line and the cause.
     pub fn read(text: &str) -> Result<Self, InputError> {
         limits::RECORDING_BYTES.check(text.len() as u64)?;
+        // A node that crashes may leave the end of a file as zeros.
+        let text = text.trim_end_matches('\0');
         if text.contains('\0') {
             return Err(InputError::new("this is a binary or UTF-16 file; save it as UTF-8 text"));
         }
         let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r')).map(str::trim);
         let mut lines = lines.zip(1..).filter(|(line, _)| !line.is_empty()).peekable();
+        let longest = lines.clone().max_by_key(|(line, _)| line.len()).unwrap_or_default();
+        limits::RECORDED_LINE.check(longest.0.len() as u64).map_err(|error| error.at_line(longest.1))?;
         let (first, number) = lines.next().ok_or_else(|| InputError::new("the file is empty"))?;
         let header = read_header(first).map_err(|error| error.at_line(number))?;
         let mut recording = Self { header, traces: Vec::new(), names: BTreeMap::new(), status: None, refused: None };
@@ -98,6 +101,7 @@ impl Recording {
         }
         let ranks = self.header.ranks;
         let rank = event.rank.or((ranks == 1).then_some(0)).ok_or_else(|| InputError::new("missing field `rank`"))?;
+        limits::RECORDED_RANKS.check(tracers.len() as u64 + u64::from(!tracers.contains_key(&rank)))?;
         match tracers.entry(rank) {
             _ if rank >= ranks => {
                 Err(InputError::new(format!("this is rank {rank}, and the header has {ranks} in all")))
@@ -115,6 +119,16 @@ impl Recording {
     /// The most that any rank held on its card, with its context.
     pub fn peak(&self) -> Bytes {
         self.traces.iter().map(Trace::peak).max().unwrap_or_default()
+    }
+
+    /// The sum of the ranks' peaks, without their contexts.
+    pub(crate) fn most_held_by_all(&self) -> Bytes {
+        self.traces.iter().map(|trace| trace.most_held).sum()
+    }
+
+    /// The largest allocation that the driver refused.
+    pub(crate) fn refused(&self) -> Bytes {
+        self.refused.unwrap_or_default()
     }
 
     /// The worst first.

@@ -267,10 +267,25 @@ impl Tracer {
             steps = without_repeats(steps);
         }
         limits::RECORDED_STEPS.check(steps.len() as u64)?;
+        limits::RECORDED_PLANS.check(most_plans(&steps) as u64)?;
         work_areas::find(&mut steps);
         let kernels = self.meter.kernels(steps.iter().any(|step| step.plan().is_some()));
         Ok(Trace { steps, kernels, most_held: self.meter.most_with_managed, ..self.trace })
     }
+}
+
+/// The most different plans that are alive at once.
+fn most_plans(steps: &[Step]) -> usize {
+    let (mut ends, mut most) = (BTreeMap::new(), 0);
+    for (index, step) in steps.iter().enumerate() {
+        if let Some(plan) = step.plan() {
+            ends.retain(|_, end| *end > index);
+            let end = ends.entry(plan.shape).or_default();
+            *end = step.until.unwrap_or(usize::MAX).max(*end);
+            most = most.max(ends.len());
+        }
+    }
+    most
 }
 
 fn checked(bytes: Bytes) -> Result<Bytes, InputError> {

@@ -9,3 +9,4 @@ mod reading;
 mod real;
 mod stand_in;
 mod synthetic;
+mod unseen;

@@ -37,3 +37,22 @@ fn an_error_names_the_line_and_the_cause() {
         assert!(error.line == Some(line) && error.message.contains(cause), "{new}: {error}");
     }
 }
+
+#[test]
+fn zeros_after_a_crash_are_where_the_recording_ends() {
+    let cut = &SAMPLE[..SAMPLE.rfind("{\"op\":\"end\"").unwrap()];
+    assert_eq!(Recording::read(&format!("{cut}{}", "\0".repeat(4096))).unwrap(), Recording::read(cut).unwrap());
+}
+
+#[test]
+fn what_would_take_gigabytes_to_read_is_refused_by_its_limit() {
+    let error = |count: u64, event: fn(u64) -> String| {
+        let events: String = (0..count).map(|index| event(index) + "\n").collect();
+        Recording::read(&format!("{{\"recording\":1,\"ranks\":99999}}\n{events}")).unwrap_err().to_string()
+    };
+    let long = error(1, |_| format!(r#"{{"rank":0,"op":"used","more":[{}0]}}"#, "0,".repeat(1 << 15)));
+    assert!(long.contains("line 2") && long.contains("length"), "{long}");
+    assert!(error(16_385, |rank| format!(r#"{{"rank":{rank},"op":"used"}}"#)).contains("ranks with events"));
+    let plan = |id| format!(r#"{{"rank":0,"op":"fft","n":[8],"type":"C2C","batch":{},"plan":{id}}}"#, id + 1);
+    assert!(error(513, plan).contains("different FFT plans"));
+}
