@@ -23,13 +23,6 @@ fuzz:
 	@cargo fuzz --version >/dev/null 2>&1 || { echo 'Run `cargo install cargo-fuzz` first.' >&2; exit 1; }
 	scripts/fuzz $(FUZZ_SECONDS)
 
-# Checks the agent for Arm nodes such as the GH200. It needs `rustup target add aarch64-unknown-linux-gnu`.
-.PHONY: check-aarch64
-check-aarch64:
-	@scripts/need aarch64-linux-gnu-gcc crossbuild-essential-arm64
-	GRIDROOM_WASM_TOOLCHAIN= CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
-		cargo check --locked --package gridroom --target aarch64-unknown-linux-gnu $(ARGS)
-
 # Runs every test. No GPU is needed.
 test: browser
 	@scripts/need python3 python3
@@ -84,9 +77,9 @@ check-python-install: wheel
 screenshot: browser
 	$(WITH_PAGE) cargo build $(NATIVE) --bins --examples && target/debug/examples/screenshot docs/planner.png
 
-# A tarball in dist/ to copy to a cluster.
+# A tarball in dist/ to copy to a cluster. For GH200 nodes, add MACHINE=aarch64.
 dist:
-	scripts/dist
+	scripts/dist $(MACHINE)
 
 # The crates, with the page ready-made, in target/package/.
 package:
