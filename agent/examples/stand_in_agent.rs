@@ -16,8 +16,9 @@ use anyhow::{Result, bail};
 use clap::Parser;
 use gridroom_model::{
     Bytes, ProfileFile, Readings, cards,
-    fft::FftPlan,
-    figures::{KnownSize, LibraryFigures, WorkArea},
+    evidence::KnownSize,
+    fft::{FftPlan, WorkArea},
+    figures::LibraryFigures,
     version::CufftVersion,
 };
 use node::{Activity, Node, Software};

@@ -4,7 +4,7 @@ use std::{borrow::Cow, fmt::Write, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bytes, InputError, Risk, Span, fft::FftPlan, pool::Pool};
+use crate::{Bytes, InputError, Risk, Span, fft::FftPlan, keys::words, pool::Pool};
 
 /// The thread stack that a context starts with.
 pub const DEFAULT_STACK: Bytes = Bytes::new(1024);
@@ -52,6 +52,22 @@ impl Refusal {
 impl From<InputError> for Refusal {
     fn from(error: InputError) -> Self {
         Self { rule: "settings".into(), reason: error.to_string(), fault: Some(error.into()) }
+    }
+}
+
+words! {
+    /// The lines that pricing adds after a workload's own, which must not have their ids.
+    pub(crate) enum AddedLine {
+        Heap = "heap",
+        Cufftmp = "cufftmp",
+        Plans = "plans",
+        Nccl = "nccl",
+        Mpi = "mpi",
+        Cublas = "cublas",
+        Cusparse = "cusparse",
+        Stack = "stack",
+        Allocator = "allocator",
+        Context = "context",
     }
 }
 

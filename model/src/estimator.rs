@@ -1,9 +1,7 @@
 //! A plan's whole estimate: its price, and the defaults that the verdict rests on.
 
 use crate::{
-    Assumption, Bytes, Catalog, Estimate, InputError, Overrides, Plan, Span, Verdict,
-    fft::half,
-    pricing,
+    Assumption, Bytes, Catalog, Estimate, InputError, Overrides, Plan, Span, Verdict, half, pricing,
     workload::{Assumed, Place},
 };
 

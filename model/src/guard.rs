@@ -3,7 +3,6 @@
 use crate::{
     Estimate, InputError, Loaded, Overrides, Plan, Readings, Verdict,
     cards::{self, Card},
-    plan::Target,
     workload::Place,
 };
 
@@ -30,13 +29,6 @@ pub enum Ruling {
     CannotTell,
     /// It does not fit, or its code refuses it.
     Stop,
-}
-
-impl Target {
-    /// Whether anything in it says which card the run is for.
-    pub fn names_card(&self) -> bool {
-        self.card.is_some() || self.capacity.is_some() || self.profile.is_some() || self.cluster.is_some()
-    }
 }
 
 impl Plan {

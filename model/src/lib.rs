@@ -28,6 +28,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod capacity;
 pub mod cards;
 pub mod catalog;
 pub mod clusters;
@@ -35,14 +36,19 @@ pub mod demand;
 pub mod error;
 pub mod estimate;
 mod estimator;
+pub mod evidence;
 pub mod explain;
 mod factors;
 pub mod fft;
+mod fft_report;
 pub mod figures;
 mod formula;
 pub mod grid;
 pub mod guard;
+pub mod half;
+mod heap_setting;
 pub mod input;
+pub mod keys;
 pub mod learn;
 pub mod limits;
 pub mod link;
@@ -55,6 +61,7 @@ pub mod profile;
 pub mod readings;
 pub mod recording;
 pub mod risk;
+mod run;
 #[cfg(feature = "schema")]
 pub mod schema;
 pub mod search;
@@ -62,6 +69,7 @@ mod spelling;
 mod stored_as_text;
 pub mod submit;
 pub mod sweep;
+mod target;
 pub mod units;
 pub mod version;
 pub mod wire;
@@ -72,7 +80,8 @@ pub use demand::Demand;
 pub use error::InputError;
 pub use estimate::{Estimate, Verdict};
 pub use estimator::estimate;
-pub use figures::Evidence;
+pub use evidence::Evidence;
+pub use fft_report::FftReport;
 pub use grid::Grid;
 pub use link::Link;
 pub use loaded::Loaded;

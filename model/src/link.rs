@@ -15,8 +15,7 @@ use crate::{
     estimate::{Basis, Lookups},
     figures::{FixedCost, LibraryFigures},
     limits,
-    profile::ProfileId,
-    sweep::Request,
+    readings::{Carried, LinkFigures},
 };
 
 /// The version of the link format that this release writes.
@@ -36,7 +35,7 @@ pub struct Link {
     /// The sender's card and profile.
     pub basis: Basis,
     /// The figures that the sender's estimate used.
-    pub figures: Figures,
+    pub figures: LinkFigures,
     /// The sender's expected total.
     pub total: Bytes,
     /// What reading the sender's input file gave cause to say.
@@ -44,33 +43,16 @@ pub struct Link {
     pub file_warnings: Vec<String>,
     /// What the sender varied in the plan.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub sweep: Option<Request>,
+    pub sweep: Option<SweepRequest>,
 }
 
-/// The figures in a link.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Figures {
-    /// The id of the card that they hold for.
-    pub card: String,
-    /// Whether a probe gave some of them, so that no profile can replace them.
-    pub probed: bool,
-    /// Those under the likeliest release, then any that the range must cover too.
-    pub libraries: Vec<LibraryFigures>,
-    /// The profiles behind them that are not bundled.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub profiles: Vec<ProfileId>,
-    /// Whether the sender knew their profile to be retracted.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub retracted: bool,
-}
-
-/// What a link's receiver prices with, who cannot work the figures out.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Carried {
-    /// The sender's card and profile.
-    pub basis: Basis,
-    /// The sender's figures.
-    pub figures: Figures,
+/// A sweep as a user types it, and as a link carries it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SweepRequest {
+    /// Each a [`crate::sweep::Axis`], the slowest first.
+    pub vary: Vec<String>,
+    /// Whether each row has its fewest GPUs.
+    pub fit: bool,
 }
 
 /// A link made ready to estimate with, by [`Link::open`].
@@ -85,7 +67,7 @@ pub struct Opened {
     /// Those of the sender's input file, which a link that is passed on keeps.
     pub file_warnings: Vec<String>,
     /// What the sender varied in the plan.
-    pub sweep: Option<Request>,
+    pub sweep: Option<SweepRequest>,
 }
 
 impl Link {
@@ -96,7 +78,7 @@ impl Link {
         let others = any_release.filter(|_| !added_profiles.is_empty());
         let retracted = estimate.risks.iter().chain(&estimate.accepted).any(|risk| risk.id == "retracted_profile");
         let libraries = [likeliest].into_iter().chain(others).collect();
-        let figures = Figures {
+        let figures = LinkFigures {
             card: estimate.basis.card.clone(),
             probed: is_probed,
             libraries,
@@ -221,7 +203,7 @@ impl Link {
     }
 }
 
-impl Figures {
+impl LinkFigures {
     /// Whether `catalog` has every profile and table that they came from.
     fn follow_from(&self, catalog: &Catalog) -> bool {
         let had_table = |library: &&LibraryFigures| {

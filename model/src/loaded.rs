@@ -12,12 +12,11 @@
 use std::sync::Arc;
 
 use crate::{
-    Catalog, Estimate, InputError, Link, Overrides, Plan, input, learn, limits,
-    link::Opened,
-    plan::{Keys, form::Kind},
+    Catalog, Estimate, InputError, Link, Overrides, Plan, input,
+    keys::{Keys, ValueKind},
+    learn, limits,
+    link::{Opened, SweepRequest},
     recording::Recording,
-    search::Search,
-    sweep::Request,
     workload::Workload,
 };
 
@@ -47,7 +46,7 @@ pub struct Loaded {
     /// The address of the page that links point at. Without one there are no links.
     pub page: Option<String>,
     /// The sweep that its link brought, which its own links carry.
-    pub sweep: Option<Request>,
+    pub sweep: Option<SweepRequest>,
     /// Those of the warnings that are about an input file, for a link to carry.
     file_warnings: Vec<String>,
     /// Whether only the workload has been named, so that the plan's grid is not the user's.
@@ -185,14 +184,6 @@ impl Loaded {
         estimate
     }
 
-    /// The searches around `plan`, which is this one or a proposal for it.
-    ///
-    /// # Errors
-    /// As [`Loaded::estimate`].
-    pub fn search(&self, plan: &Plan) -> Result<Search, InputError> {
-        Search::new(plan, &self.catalog, self.overrides.as_ref()).map_err(|error| self.locate(error))
-    }
-
     /// The address of the link to `plan`, or why it cannot have one. Nothing, without a [`Loaded::page`].
     pub fn link(&self, plan: &Plan, estimate: &Estimate) -> Option<Result<String, InputError>> {
         let page = self.page.as_ref()?;
@@ -209,7 +200,7 @@ impl Loaded {
     }
 
     /// Says where in the plan's file a formula failed.
-    fn locate(&self, error: InputError) -> InputError {
+    pub(crate) fn locate(&self, error: InputError) -> InputError {
         let is_as_written = |key: &str| {
             let table = key.split('.').next().unwrap_or(key);
             self.plan.keys().get(table) == self.unchanged.keys().get(table)
@@ -240,7 +231,7 @@ pub fn check_axes(before: &Plan, after: &Plan, typed: &str) -> Result<(), InputE
 
 /// The ranks that fill the `nodes` that a user typed.
 fn ranks_on(nodes: &str, plan: &Plan) -> Result<u32, InputError> {
-    let nodes = Kind::Integer.read(nodes)?.as_u64().filter(|&nodes| nodes > 0);
+    let nodes = ValueKind::Integer.read(nodes)?.as_u64().filter(|&nodes| nodes > 0);
     let nodes = nodes.ok_or_else(|| InputError::new("the node count must be at least 1"))?;
     let cards = plan.target.node_size();
     let cards =

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize, ser::SerializeStruct};
 
-use crate::{InputError, Plan, figures::LibraryFigures, link::Carried};
+use crate::{InputError, Plan, estimate::Basis, figures::LibraryFigures, profile::ProfileId};
 
 /// What a probe read for one plan on one card.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -89,4 +89,30 @@ impl Overrides {
             Self::Link(carried) => &carried.figures.libraries,
         }
     }
+}
+
+/// The figures in a link.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LinkFigures {
+    /// The id of the card that they hold for.
+    pub card: String,
+    /// Whether a probe gave some of them, so that no profile can replace them.
+    pub probed: bool,
+    /// Those under the likeliest release, then any that the range must cover too.
+    pub libraries: Vec<LibraryFigures>,
+    /// The profiles behind them that are not bundled.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub profiles: Vec<ProfileId>,
+    /// Whether the sender knew their profile to be retracted.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub retracted: bool,
+}
+
+/// What a link's receiver prices with, who cannot work the figures out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Carried {
+    /// The sender's card and profile.
+    pub basis: Basis,
+    /// The sender's figures.
+    pub figures: LinkFigures,
 }

@@ -9,11 +9,9 @@ use serde_json::{Map, Value, json};
 use crate::{
     ProfileFile,
     estimate::Report,
+    keys::{Field, ValueKind},
     limits,
-    plan::{
-        Run, Target,
-        form::{Field, Kind},
-    },
+    plan::{Run, Target},
     workload::Workload,
 };
 
@@ -62,32 +60,32 @@ fn version(format: u64) -> Value {
 fn keys<'a>(fields: impl IntoIterator<Item = &'a Field>) -> Map<String, Value> {
     let key = |field: &Field| {
         let mut schema = value(field.kind);
-        (schema["title"], schema["description"]) = (field.label.into(), field.help.into());
+        (schema["title"], schema["description"]) = (field.label.into(), field.explanation().into());
         (field.key.to_owned(), schema)
     };
     fields.into_iter().map(key).collect()
 }
 
-fn value(kind: Kind) -> Value {
+fn value(kind: ValueKind) -> Value {
     match kind {
-        Kind::Grid => json!({
+        ValueKind::Grid => json!({
             "type": ["array", "string"],
             "items": { "type": "integer", "minimum": 1, "maximum": limits::AXIS_LENGTH.most },
         }),
-        Kind::Integer => json!({ "type": "integer" }),
-        Kind::Integers => json!({ "type": "array", "items": value(Kind::Integer) }),
-        Kind::Formula => json!({ "type": ["integer", "string", "boolean"] }),
-        Kind::Formulas => json!({ "type": "array", "items": value(Kind::Formula) }),
-        Kind::Table => json!({ "type": "object", "maxProperties": limits::ENTRIES.most }),
-        Kind::Number => json!({ "type": "number" }),
-        Kind::Flag => json!({ "type": "boolean" }),
+        ValueKind::Integer => json!({ "type": "integer" }),
+        ValueKind::Integers => json!({ "type": "array", "items": value(ValueKind::Integer) }),
+        ValueKind::Formula => json!({ "type": ["integer", "string", "boolean"] }),
+        ValueKind::Formulas => json!({ "type": "array", "items": value(ValueKind::Formula) }),
+        ValueKind::Table => json!({ "type": "object", "maxProperties": limits::ENTRIES.most }),
+        ValueKind::Number => json!({ "type": "number" }),
+        ValueKind::Flag => json!({ "type": "boolean" }),
         // The reader takes `cuda = 12.8` without quotes.
-        Kind::Text => json!({ "type": ["string", "number"] }),
-        Kind::NameOrTable => json!({ "type": ["string", "number", "object"] }),
-        Kind::Words => json!({ "type": "array", "items": { "type": "string" } }),
-        Kind::Choice(words) => json!({ "enum": words }),
-        Kind::Choices(words) => json!({ "type": "array", "items": value(Kind::Choice(words)) }),
-        Kind::Entries(fields) => json!({
+        ValueKind::Text => json!({ "type": ["string", "number"] }),
+        ValueKind::NameOrTable => json!({ "type": ["string", "number", "object"] }),
+        ValueKind::Words => json!({ "type": "array", "items": { "type": "string" } }),
+        ValueKind::Choice(words) => json!({ "enum": words }),
+        ValueKind::Choices(words) => json!({ "type": "array", "items": value(ValueKind::Choice(words)) }),
+        ValueKind::Entries(fields) => json!({
             "type": "array",
             "maxItems": limits::ENTRIES.most,
             "items": { "type": "object", "properties": keys(fields), "additionalProperties": false },

@@ -4,7 +4,7 @@ use std::{fmt, iter::Sum, ops, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::InputError;
+use crate::{InputError, keys::words};
 
 /// A size in bytes.
 ///
@@ -255,25 +255,23 @@ impl TryFrom<[Bytes; 3]> for Span {
     }
 }
 
-/// The width of a floating-point value.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Precision {
-    /// 2 bytes, with the range of single precision.
-    Bfloat16,
-    /// 2 bytes. Few codes have it.
-    Half,
-    /// 4 bytes.
-    Single,
-    /// 8 bytes.
-    #[default]
-    Double,
+words! {
+    /// The width of a floating-point value.
+    #[derive(Default, PartialOrd, Ord, Hash)]
+    pub enum Precision {
+        /// 2 bytes, with the range of single precision.
+        Bfloat16 = "bfloat16",
+        /// 2 bytes. Few codes have it.
+        Half = "half",
+        /// 4 bytes.
+        Single = "single",
+        /// 8 bytes.
+        #[default]
+        Double = "double",
+    }
 }
 
 impl Precision {
-    /// The values of a plan's `precision`.
-    pub const NAMES: &[&str] = &["double", "single", "half", "bfloat16"];
-
     /// The size of one real value.
     pub const fn real(self) -> Bytes {
         Bytes(match self {
@@ -286,16 +284,6 @@ impl Precision {
     /// Whether it is one of the two 16-bit widths.
     pub const fn is_16_bit(self) -> bool {
         matches!(self, Self::Bfloat16 | Self::Half)
-    }
-
-    /// Its name in a plan.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Bfloat16 => "bfloat16",
-            Self::Half => "half",
-            Self::Single => "single",
-            Self::Double => "double",
-        }
     }
 
     /// The size of one complex value.

@@ -6,12 +6,13 @@
 use std::collections::BTreeMap;
 
 use gridroom_model::{
-    Catalog, Grid, Link, Loaded, Precision, ProfileFile, cards,
+    Catalog, FftReport, Grid, Link, Loaded, Precision, ProfileFile, cards,
     clusters::Cluster,
-    fft::{Report, Shape},
+    fft::Shape,
+    keys::{Keys, ValueKind, from_keys},
     limits,
     loaded::LOCAL_PAGE,
-    plan::{Keys, Target, form::Kind, from_keys},
+    plan::Target,
     search::{self, Answers},
     sweep::{Axis, Sweep},
     version::CudaVersion,
@@ -85,8 +86,8 @@ impl Plan {
     /// What one value of `key` lists, if it is a list.
     fn lists(&self, key: &str) -> Option<&'static str> {
         match self.loaded.plan.fields().find(|field| field.key == key)?.kind {
-            Kind::Grid | Kind::Integers | Kind::Formulas => Some("numbers"),
-            Kind::Words | Kind::Choices(_) => Some("words"),
+            ValueKind::Grid | ValueKind::Integers | ValueKind::Formulas => Some("numbers"),
+            ValueKind::Words | ValueKind::Choices(_) => Some("words"),
             _ => None,
         }
     }
@@ -135,15 +136,15 @@ fn work_area(lengths: &str, kind: &str, batch: &str, keys: Changes, profile: Opt
         if !KEYS.contains(&key.as_str()) {
             Err(gridroom_model::InputError::unknown("key", &key, KEYS))?;
         }
-        let kind = if key == "precision" { Kind::Choice(Precision::NAMES) } else { Kind::Text };
+        let kind = if key == "precision" { ValueKind::Choice(Precision::WORDS) } else { ValueKind::Text };
         given.insert(key, kind.read(&text)?);
     }
     let target: Target = from_keys(&given)?;
     target.cuda.map_or(Ok(()), CudaVersion::check).map_err(|error| error.at_key("cuda"))?;
     let width = given.contains_key("precision").then(|| from_keys::<gridroom_model::plan::Run>(&given)).transpose()?;
-    let batch = Kind::Integer.read(batch).map_err(|error| error.at_key("batch"))?.as_u64().unwrap_or(0);
+    let batch = ValueKind::Integer.read(batch).map_err(|error| error.at_key("batch"))?.as_u64().unwrap_or(0);
     let shape = Shape::new(&lengths.parse::<Grid>()?, batch, kind.parse()?)?;
-    Ok(wire::write(&Report::new(shape, width.map(|run| run.precision), &target, &catalog)?))
+    Ok(wire::write(&FftReport::new(shape, width.map(|run| run.precision), &target, &catalog)?))
 }
 
 /// The value of the key `cluster` for the file called `name`.

@@ -11,8 +11,9 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use gridroom_model::{
     Bytes, ProfileFile, Readings, cards,
-    fft::FftPlan,
-    figures::{KnownSize, LibraryFigures, WorkArea},
+    evidence::KnownSize,
+    fft::{FftPlan, WorkArea},
+    figures::LibraryFigures,
 };
 
 use crate::{

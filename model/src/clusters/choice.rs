@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::Value;
 
 use super::Cluster;
-use crate::plan::inline;
+use crate::keys::inline;
 
 /// Which machine a plan is for.
 #[derive(Clone, Debug, PartialEq)]

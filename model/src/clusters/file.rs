@@ -6,8 +6,8 @@ use super::{Cluster, Launcher, Scheduler, VERSION};
 use crate::{
     InputError,
     error::quote,
+    keys::{Keys, from_keys, read_toml},
     limits,
-    plan::{Keys, from_keys, table},
 };
 
 /// What a directive or a launcher's option may name in braces. The script has a number for each.
@@ -20,7 +20,7 @@ impl Cluster {
     /// Names the line and the key at fault. An unknown key is an error.
     pub fn from_toml(text: &str) -> Result<Self, InputError> {
         limits::CLUSTER_BYTES.check(text.len() as u64)?;
-        Self::from_keys(table(text)?).map_err(|error| error.located_in(text))
+        Self::from_keys(read_toml(text)?).map_err(|error| error.located_in(text))
     }
 
     /// Whether `text` is meant as a cluster's file, sound or not, rather than as a plan.

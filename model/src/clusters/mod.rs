@@ -8,11 +8,7 @@ use std::{collections::BTreeMap, sync::OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Bytes, InputError, Plan, Span,
-    error::nearest,
-    plan::{Capacity, Target},
-};
+use crate::{InputError, Span, capacity::Capacity, error::nearest, keys::words};
 pub use choice::ClusterChoice;
 pub(crate) use file::check_word;
 pub use queue::{Queue, WallTime};
@@ -70,16 +66,16 @@ pub struct Cluster {
     pub unconfirmed: Vec<String>,
 }
 
-/// How the cards of one node are joined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum NodeLinks {
-    /// Each card's NVLinks are divided among the others.
-    Nvlink,
-    /// A switch gives each pair all the links.
-    Nvswitch,
-    /// There is no NVLink.
-    Pcie,
+words! {
+    /// How the cards of one node are joined.
+    pub enum NodeLinks {
+        /// Each card's NVLinks are divided among the others.
+        Nvlink = "nvlink",
+        /// A switch gives each pair all the links.
+        Nvswitch = "nvswitch",
+        /// There is no NVLink.
+        Pcie = "pcie",
+    }
 }
 
 /// What joins a cluster's nodes.
@@ -184,44 +180,5 @@ impl Cluster {
         let problem = format!("`{name}` is not a known cluster{}", hint.unwrap_or_default());
         let remedy = "`gridroom clusters` lists them. For your own, give its file, or set `card` or `capacity`";
         InputError::new(format!("{problem}; {remedy}")).at_key("cluster")
-    }
-}
-
-impl Target {
-    /// The plan's cluster, unless it has none or only a name for it.
-    pub fn known_cluster(&self) -> Option<&Cluster> {
-        self.cluster.as_ref()?.known()
-    }
-
-    /// The name for people of the cluster that the plan is for.
-    pub fn cluster_name(&self) -> Option<&str> {
-        self.known_cluster().map(|cluster| &*cluster.name).or(self.cluster.as_ref().map(ClusterChoice::name))
-    }
-
-    /// Cards in each node: the plan's own figure, or else its cluster's.
-    pub fn node_size(&self) -> Option<u32> {
-        self.gpus_per_node.or_else(|| Some(self.known_cluster()?.gpus_per_node))
-    }
-
-    /// What takes the plan's job.
-    pub fn scheduler(&self) -> Scheduler {
-        self.known_cluster().map(|cluster| cluster.scheduler).unwrap_or_default()
-    }
-
-    /// The capacity that the plan, or else its cluster, gives for `card`.
-    pub(crate) fn given_capacity(&self, card: &str) -> Option<Bytes> {
-        let clusters = || self.known_cluster().filter(|cluster| cluster.has_card(card))?.capacity.as_ref();
-        self.capacity.as_ref().or_else(clusters).map(Capacity::size)
-    }
-
-    pub(crate) fn network(&self) -> Option<Network> {
-        self.known_cluster()?.network
-    }
-}
-
-impl Plan {
-    /// The nodes that it takes, where it says how many cards one has.
-    pub fn nodes(&self) -> Option<u32> {
-        self.target.node_size().map(|size| self.run.cards().div_ceil(size.max(1)))
     }
 }

@@ -5,7 +5,7 @@ use std::{fmt, ops::RangeInclusive, str::FromStr};
 use serde::{Deserialize, Serialize};
 
 use super::Cluster;
-use crate::{InputError, Plan, error::quote, limits, phrases::counted, stored_as_text::stored_as_text};
+use crate::{InputError, error::quote, limits, phrases::counted, stored_as_text::stored_as_text};
 
 /// A partition, a QOS or a PBS queue. One whose time limit depends on the job's size is several with one name.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,7 +92,7 @@ impl Queue {
 
 impl Cluster {
     /// The first queue that takes a job, among those with the `name` if one is given. Where none takes so many nodes, it
-    /// is the one that comes nearest, and [`Plan::beyond_queues`] says so.
+    /// is the one that comes nearest, and [`crate::Plan::beyond_queues`] says so.
     ///
     /// # Errors
     /// If the name or the time is what stands in the way.
@@ -130,17 +130,7 @@ impl Cluster {
         found.map(Some).ok_or_else(|| InputError::new(format!("{}; ask for less time", refusal(longest).message)))
     }
 
-    fn takes(&self, nodes: u32) -> bool {
+    pub(crate) fn takes(&self, nodes: u32) -> bool {
         self.queue.is_empty() || self.queue.iter().any(|queue| queue.nodes().contains(&nodes))
-    }
-}
-
-impl Plan {
-    /// What to say of a plan that no queue of its cluster takes.
-    pub fn beyond_queues(&self) -> Option<String> {
-        let (cluster, nodes) = (self.target.known_cluster()?, self.nodes()?);
-        let nearest = (!cluster.takes(nodes)).then(|| cluster.queue_for(nodes, None, None).ok())???;
-        let (job, limits) = (counted(nodes.into(), "node"), nearest.limits());
-        Some(format!("{} has no queue that takes {job} (`{}`: {limits}).", cluster.name, nearest.name))
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     demand::Allocator,
     plan::symmetric_size,
     pricing::{Request, requests},
-    search::{Fewest, Proposal, allocation},
+    search::{Fewest, Proposal},
 };
 
 /// What the plan adds to a diagnosis.
@@ -141,11 +141,11 @@ impl AgainstPlan {
     /// The fewest GPUs that fit, or why no count does.
     pub fn fewest_line(&self, fewest: &Fewest) -> String {
         let with_verdict =
-            |found: &Proposal| format!("{} ({})", allocation(&found.plan), found.estimate.verdict_line());
+            |found: &Proposal| format!("{} ({})", found.plan.allocation(), found.estimate.verdict_line());
         match (&fewest.certain, &fewest.risky) {
-            (Some(certain), _) if self.is_contradicted => format!("{}, by the plan alone", allocation(&certain.plan)),
+            (Some(certain), _) if self.is_contradicted => format!("{}, by the plan alone", certain.plan.allocation()),
             (Some(certain), _) => with_verdict(certain),
-            (None, Some(risky)) => format!("{}. {}", allocation(&risky.plan), risky.obstacle()),
+            (None, Some(risky)) => format!("{}. {}", risky.plan.allocation(), risky.obstacle()),
             (None, None) => fewest.obstacle().unwrap_or_default(),
         }
     }

@@ -7,11 +7,7 @@ use super::{
     FftPlan, FftTable, FftType, Kernels, Shape, Transform,
     anatomy::{Anatomy, Trait},
 };
-use crate::{
-    Bytes, Span,
-    figures::{KnownSize, WorkArea},
-    version::CufftVersion,
-};
+use crate::{Bytes, Span, evidence::KnownSize, fft::WorkArea, version::CufftVersion};
 
 /// From here on cuFFTMp needs nothing for a real axis with a kernel of its own, although the plain
 /// cuFFT beside it may still take a spectrum. Earlier releases were not measured.

@@ -9,23 +9,29 @@ use super::{
     bluestein::{convolution, is_bluestein},
     lengths::complex_length,
 };
-use crate::{Bytes, Grid, InputError, Precision, limits, plan::form::Kind};
+use crate::{
+    Bytes, Grid, InputError, Precision,
+    keys::{ValueKind, words},
+    limits,
+};
 
-/// cuFFT's six transform types.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum FftType {
-    /// Single-precision real to complex.
-    R2C,
-    /// Single-precision complex to real.
-    C2R,
-    /// Single-precision complex.
-    C2C,
-    /// Double-precision real to complex.
-    D2Z,
-    /// Double-precision complex to real.
-    Z2D,
-    /// Double-precision complex.
-    Z2Z,
+words! {
+    /// cuFFT's six transform types.
+    #[derive(PartialOrd, Ord, Hash)]
+    pub enum FftType {
+        /// Single-precision real to complex.
+        R2C = "R2C",
+        /// Single-precision complex to real.
+        C2R = "C2R",
+        /// Single-precision complex.
+        C2C = "C2C",
+        /// Double-precision real to complex.
+        D2Z = "D2Z",
+        /// Double-precision complex to real.
+        Z2D = "Z2D",
+        /// Double-precision complex.
+        Z2Z = "Z2Z",
+    }
 }
 
 /// What a transform takes and gives, whatever its precision.
@@ -40,10 +46,7 @@ pub enum Transform {
 }
 
 impl FftType {
-    /// All six.
-    pub const ALL: [Self; 6] = [Self::R2C, Self::C2R, Self::C2C, Self::D2Z, Self::Z2D, Self::Z2Z];
-
-    /// The type for a transform. The 16-bit widths, which these types lack, count as single: see [`super::half`].
+    /// The type for a transform. The 16-bit widths, which these types lack, count as single: see [`crate::half`].
     pub fn new(transform: Transform, precision: Precision) -> Self {
         match (transform, precision) {
             (Transform::RealForward, Precision::Double) => Self::D2Z,
@@ -78,21 +81,11 @@ impl FftType {
     }
 }
 
-const TYPE_NAMES: [&str; 6] = ["R2C", "C2R", "C2C", "D2Z", "Z2D", "Z2Z"];
-
-impl fmt::Display for FftType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(TYPE_NAMES[*self as usize])
-    }
-}
-
 impl FromStr for FftType {
     type Err = InputError;
     fn from_str(text: &str) -> Result<Self, InputError> {
-        let position = TYPE_NAMES.iter().position(|name| name.eq_ignore_ascii_case(text.trim()));
-        position
-            .map(|position| Self::ALL[position])
-            .ok_or_else(|| InputError::unknown("transform type", text, TYPE_NAMES))
+        let named = Self::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(text.trim()));
+        named.ok_or_else(|| InputError::unknown("transform type", text, Self::WORDS.iter().copied()))
     }
 }
 
@@ -122,9 +115,9 @@ impl TryFrom<Written> for Shape {
             n = vec![n].into();
         }
         // A table that has passed through a data frame has 512.0 for 512.
-        Kind::Grid.normalise(&mut n).map_err(|error| error.at_key("n"))?;
+        ValueKind::Grid.normalise(&mut n).map_err(|error| error.at_key("n"))?;
         if !batch.is_null() {
-            Kind::Integer.normalise(&mut batch).map_err(|error| error.at_key("batch"))?;
+            ValueKind::Integer.normalise(&mut batch).map_err(|error| error.at_key("batch"))?;
         }
         let n: Vec<_> = n.as_array().into_iter().flatten().filter_map(Value::as_u64).collect();
         Self::new(&n, if batch.is_null() { 1 } else { batch.as_u64().unwrap_or(0) }, kind.parse()?)

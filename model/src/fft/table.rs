@@ -8,10 +8,7 @@ use super::{
     form::{Form, Sizes},
     lengths::{Axes, Effort},
 };
-use crate::{
-    Bytes, Evidence, Span,
-    figures::{KnownSize, WorkArea},
-};
+use crate::{Bytes, Evidence, Span, evidence::KnownSize, fft::WorkArea};
 
 /// One allocation step: a prediction this close is right.
 pub(super) const CLOSE_ENOUGH: Bytes = Bytes::mib(2);

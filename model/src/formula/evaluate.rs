@@ -4,8 +4,9 @@ use std::cmp::Ordering;
 
 use super::{Formula, Formulas, Number, Operation, Term, WithRank};
 use crate::{
-    InputError, limits,
-    workload::{cuts, dims_create},
+    InputError,
+    factors::{cuts, dims_create},
+    limits,
 };
 
 const LARGEST: Number = u64::MAX as Number;

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::{Input, edit::Edits};
-use crate::{InputError, Plan, error::quote, plan::Keys, spelling, workload::hila::Application};
+use crate::{InputError, Plan, error::quote, keys::Keys, spelling, workload::hila::Application};
 
 const LATTICE: &str = "lattice size";
 const FLOW_FREQUENCY: &str = "gflow freq";

@@ -3,14 +3,11 @@
 use serde_json::Value;
 
 use super::edit::Edits;
-use crate::{InputError, Plan, plan::Keys};
+use crate::{InputError, Plan, keys::Keys};
 
 pub(super) fn read(text: &str) -> Result<Plan, InputError> {
-    let keys: Keys = serde_json::from_str(text).map_err(|error| {
-        let (line, column) = (error.line() as u32, error.column() as u32);
-        let message = error.to_string().replace(&format!(" at line {line} column {column}"), "");
-        InputError { column: Some(column), ..InputError::new(format!("this is not JSON: {message}")).at_line(line) }
-    })?;
+    let keys: Keys = serde_json::from_str(text)
+        .map_err(|error| InputError::new(format!("this is not JSON: {error}")).at_line(error.line() as u32))?;
     Plan::from_keys(keys)
 }
 

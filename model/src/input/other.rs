@@ -2,7 +2,7 @@
 
 use serde_json::Deserializer;
 
-use crate::{clusters::Cluster, limits, plan::Keys};
+use crate::{clusters::Cluster, keys::Keys, limits};
 
 /// What only one code's input has at the start of a line, in lower case, with the code and the workload that plans it.
 const CODES: [(&str, &str, Option<&str>); 7] = [

@@ -1,4 +1,6 @@
-//! Writes changed keys into a plan file.
+//! Writes changed keys into a plan file, at the places that the `toml` crate's parser gives.
+//!
+//! `toml_edit` prints the whole file anew, which changes line endings and the order of dotted keys.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +13,7 @@ use toml::{
 use super::edit::Edits;
 use crate::{
     InputError, Plan,
-    plan::{Keys, inline},
+    keys::{Keys, inline, key_line},
 };
 
 /// The edits that make `text`, which holds the plan `held`, hold `wanted`.
@@ -52,7 +54,7 @@ impl File<'_> {
                     let mut lines = BTreeSet::new();
                     self.lines_of(old, &mut lines);
                     lines.into_iter().for_each(|(start, end)| self.edits.replace(start..end, ""));
-                    new.iter().for_each(|new| self.edits.insert_lines(end, &format!("{key} = {}", inline(new))));
+                    new.iter().for_each(|new| self.edits.insert_lines(end, key_line(key, new).trim_end()));
                 }
                 (Some((_, old)), ..) if self.is_section(old) => {
                     let [held, wanted] = [held, wanted]
@@ -65,7 +67,7 @@ impl File<'_> {
                 (Some((_, old)), _, Some(new)) => self.edits.replace(old.span(), &inline(new)),
                 (Some((name, old)), _, None) => self.remove(name.span().start, old.span().end),
                 (None, _, Some(new)) if new.get(0).is_some_and(Value::is_object) => tables.push((key, Vec::new())),
-                (None, _, Some(new)) => self.edits.insert_lines(end, &format!("{key} = {}", inline(new))),
+                (None, _, Some(new)) => self.edits.insert_lines(end, key_line(key, new).trim_end()),
                 (None, _, None) => {}
             }
         }
@@ -94,7 +96,7 @@ impl File<'_> {
         }
         for entry in wanted {
             *added += &format!("\n[[{key}]]\n");
-            added.extend(entry.iter().map(|(key, value)| format!("{key} = {}\n", inline(value))));
+            added.extend(entry.iter().map(|(key, value)| key_line(key, value)));
         }
     }
 

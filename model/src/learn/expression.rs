@@ -4,7 +4,7 @@ use std::{ops, rc::Rc};
 
 use crate::{
     Grid,
-    workload::{cuts, dims_create},
+    factors::{cuts, dims_create},
 };
 
 /// The names of the grid's axes, less their `n`.

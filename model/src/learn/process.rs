@@ -12,8 +12,7 @@ use super::{
 use crate::{
     Bytes, Catalog,
     cards::Card,
-    fft::FftPlan,
-    figures::WorkArea,
+    fft::{FftPlan, WorkArea},
     plan::{Capacity, Target},
     pool::Framework,
     recording::{Kernels, Recording, Step, Trace},

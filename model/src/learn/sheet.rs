@@ -14,8 +14,8 @@ use super::{
 use crate::{
     Bytes, Precision,
     fft::{FftType, Transform},
+    keys::inline,
     limits,
-    plan::inline,
     recording::{Site, format::TakeKind},
 };
 

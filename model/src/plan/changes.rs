@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::{
-    Capacity, Keys, Plan,
-    form::{self, Field, Kind},
-    keys::or_parameter,
+use super::{Capacity, Plan};
+use crate::{
+    InputError, cards,
+    clusters::Cluster,
+    keys::{Field, Keys, ValueKind, find, or_parameter},
 };
-use crate::{InputError, cards, clusters::Cluster};
 
 impl Plan {
     /// This plan with keys changed to what a user typed. Empty text unsets a key.
@@ -39,7 +39,7 @@ impl Plan {
         for (key, text) in changes {
             let key = key.as_ref().trim();
             if !key.contains('.') {
-                form::find(self.fields(), key).map_err(|error| or_parameter(error, key, &parameters).at_key(key))?;
+                find(self.fields(), key).map_err(|error| or_parameter(error, key, &parameters).at_key(key))?;
             }
             self.check_typed(key, text.as_ref().trim())
                 .and_then(|()| set(&mut keys, &self.fields().collect::<Vec<_>>(), key, text.as_ref()))
@@ -102,8 +102,8 @@ const OUTDATES: [(&str, &str); 4] = [("card", "profile"), ("cuda", "cufft"), ("c
 
 fn set(keys: &mut Keys, fields: &[&Field], path: &str, text: &str) -> Result<(), InputError> {
     let (key, rest) = path.split_once('.').unwrap_or((path, ""));
-    match (form::find(fields.iter().copied(), key)?.kind, rest.rsplit_once('.')) {
-        (Kind::Entries(fields), Some((which, inner))) => {
+    match (find(fields.iter().copied(), key)?.kind, rest.rsplit_once('.')) {
+        (ValueKind::Entries(fields), Some((which, inner))) => {
             let entries = keys.get_mut(key).and_then(Value::as_array_mut).into_iter().flatten();
             let entry = entries
                 .enumerate()
@@ -112,7 +112,7 @@ fn set(keys: &mut Keys, fields: &[&Field], path: &str, text: &str) -> Result<(),
                 .ok_or_else(|| InputError::new(format!("`{key}` has no entry `{which}`; they count from 0")))?;
             return set(entry, &fields.iter().collect::<Vec<_>>(), inner, text);
         }
-        (Kind::Table, _) if !rest.is_empty() && !rest.contains('.') => {
+        (ValueKind::Table, _) if !rest.is_empty() && !rest.contains('.') => {
             let table = keys.entry(key).or_insert(Keys::new().into()).as_object_mut();
             let table = table.ok_or_else(|| InputError::new(format!("`{key}` is no table")))?;
             if text.trim().is_empty() { table.remove(rest) } else { table.insert(rest.into(), text.trim().into()) }

@@ -5,8 +5,8 @@ use crate::{
     Assumption, Estimate, Overrides, Risk,
     cards::{self, Market},
     demand::{Allocator, Event, Handle, Job, Size},
-    fft::{FftPlan, Kernels},
-    figures::{CufftmpState, WorkArea},
+    fft::{FftPlan, Kernels, WorkArea},
+    figures::CufftmpState,
     version::{ComputeCapability, CufftVersion, OLDEST_COVERED, Releases},
 };
 

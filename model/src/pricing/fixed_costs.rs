@@ -3,7 +3,8 @@
 use super::sources::{MeasuredLibrary, Sources};
 use crate::{
     Bytes, Evidence, Span,
-    figures::{FixedCost, KnownSize},
+    evidence::KnownSize,
+    figures::FixedCost,
     profile::{CufftmpCosts, Driver, Library},
     version::{ComputeCapability, OLDEST_COVERED},
 };

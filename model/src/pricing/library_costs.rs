@@ -8,8 +8,9 @@ use crate::{
     Bytes, Evidence, Overrides, Span,
     cards::Market,
     estimate::{Doubt, Lookups},
-    fft::{FftPlan, rocfft},
-    figures::{CufftmpState, FixedCost, KnownSize, LibraryFigures, WorkArea},
+    evidence::KnownSize,
+    fft::{FftPlan, WorkArea, rocfft},
+    figures::{CufftmpState, FixedCost, LibraryFigures},
     profile::Cufftmp,
     version::{CufftVersion, OLDEST_COVERED, Releases},
 };

@@ -25,14 +25,12 @@ use crate::{
     Catalog, Demand, Estimate, InputError, Overrides, Plan, Span, Verdict,
     demand::Layout,
     estimate::Lookups,
-    fft::FftPlan,
-    figures::WorkArea,
+    fft::{FftPlan, WorkArea},
     plan::{Run, Target},
 };
 use library_costs::LibraryCosts;
 use priced::Priced;
 pub(crate) use requests::{Request, requests};
-use sized_events::ADDED_LINES;
 use sources::Sources;
 use verdict::judge;
 
@@ -108,11 +106,6 @@ pub fn work_area(plan: &FftPlan, target: &Target, catalog: &Catalog) -> Result<P
     let mut costs = LibraryCosts::new(&sources);
     let area = costs.work_area(plan).map_or(WorkArea::Refused, |cost| WorkArea::Needs(cost.known_size));
     Ok(Prediction { area, may_be_refused: costs.maybe_refused.is_some() })
-}
-
-/// Whether pricing adds a line with this id, so that no workload's line may have it.
-pub(crate) fn is_added_line(id: &str) -> bool {
-    ADDED_LINES.iter().any(|[added, ..]| *added == id)
 }
 
 /// The peak of one demand, for a replay to compare with.

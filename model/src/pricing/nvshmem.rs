@@ -12,7 +12,8 @@ use crate::{
     Bytes, Evidence, Risk, Span,
     clusters::{Network, NodeLinks},
     estimate::Doubt,
-    figures::{FixedCost, KnownSize},
+    evidence::KnownSize,
+    figures::FixedCost,
     plan::{HeapSetting, Target},
     version::{NvshmemVersion, Releases},
     workload::Assumed,
@@ -78,7 +79,7 @@ pub(super) fn check_heap(start: &HeapStart, need: Span, target: &Target, risks: 
 impl Target {
     /// An old toolkit is priced with the NVSHMEM of its day, which a user may have replaced.
     pub(crate) fn assumed_nvshmem(&self) -> Option<Assumed> {
-        (self.nvshmem.is_none() && Releases::of(self).oldest() < RECENT_FROM).then(|| Assumed {
+        (self.nvshmem.is_none() && Releases::of(self.cufft, self.cuda).oldest() < RECENT_FROM).then(|| Assumed {
             key: "nvshmem".into(),
             value: LAST_WITH_FEW_TEAMS.to_string(),
             larger: vec![LARGE_FROM.to_string()],

@@ -7,12 +7,12 @@ use super::{
     library_costs::{LibraryCosts, ReleaseGroup},
     pool::Pooled,
     simulate::{End, simulate},
-    sized_events::{ADDED_LINES, Certainty, SizedEvents},
+    sized_events::{Certainty, SizedEvents},
     work_areas::RECENT_FROM,
 };
 use crate::{
     Bytes, Demand, Evidence, Span,
-    demand::{Event, Item},
+    demand::{AddedLine, Event, Item},
     estimate::{Doubt, Line, PoolUse, WORTH_NARROWING},
     fft::FftPlan,
     figures::CufftmpState,
@@ -144,7 +144,7 @@ impl Priced {
     /// The lines of the demand whose items these are.
     pub fn lines(&self, items: Vec<Item>) -> Vec<Line> {
         let own = items.into_iter().map(|item| [item.id, item.label, String::from(item.formula).into()]);
-        let names = own.chain(ADDED_LINES.map(|texts| texts.map(Cow::Borrowed)));
+        let names = own.chain(AddedLine::ALL.map(|line| line.texts().map(Cow::Borrowed)));
         names.zip(&self.lines).filter_map(|(names, size)| line(names, size)).collect()
     }
 }

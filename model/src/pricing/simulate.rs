@@ -2,9 +2,12 @@
 
 use super::{
     heap::{Heap, HeapStart},
-    sized_events::{AddedLine, SizedEvent, SizedEvents},
+    sized_events::{SizedEvent, SizedEvents},
 };
-use crate::{Bytes, Span, demand::Allocator};
+use crate::{
+    Bytes, Span,
+    demand::{AddedLine, Allocator},
+};
 
 /// The driver aligns small allocations to this.
 const ALIGNMENT: Bytes = Bytes::new(512);

@@ -8,56 +8,46 @@ use super::{
 };
 use crate::{
     Bytes, Evidence, Span,
-    demand::{Allocator, DEFAULT_STACK, Event, Handle, Item, Size},
+    demand::{AddedLine, Allocator, DEFAULT_STACK, Event, Handle, Item, Size},
     estimate::Doubt,
+    evidence::KnownSize,
     fft::FftPlan,
-    figures::{FixedCost, KnownSize},
+    figures::FixedCost,
     plan::Run,
 };
 
 /// What NVSHMEM's proxy takes where it has to cross a network.
 const NETWORK_PROXY: Bytes = Bytes::mib(10);
 
-/// The lines that pricing adds after the workload's own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum AddedLine {
-    Heap,
-    Cufftmp,
-    Plans,
-    Nccl,
-    Mpi,
-    Cublas,
-    Cusparse,
-    Stack,
-    Allocator,
-    Context,
+impl AddedLine {
+    /// Its id, label and formula.
+    pub(super) fn texts(self) -> [&'static str; 3] {
+        let (label, formula) = match self {
+            Self::Heap => (
+                "Rest of the NVSHMEM heap",
+                "NVSHMEM's own reserve and unused space. Unless the heap is fixed, a request that does not fit adds its whole size, rounded up to the heap's step.",
+            ),
+            Self::Cufftmp => ("NVSHMEM and cuFFTMp", "What the libraries and their plans hold beside the heap."),
+            Self::Plans => ("cuFFT plans", "Kernels and tables, without the work areas."),
+            Self::Nccl => (
+                "NCCL",
+                "A communicator of the code's own takes a base and 12 MiB × channels for each peer in its node. NVSHMEM opens five or six, unless NVSHMEM_DISABLE_NCCL=1.",
+            ),
+            Self::Mpi => (
+                "CUDA-aware MPI",
+                "Not measured. From 1.18 UCX may stage transfers on the GPU, in a pool that grows by 512 MiB.",
+            ),
+            Self::Cublas => ("cuBLAS handle", "Its workspace and kernels."),
+            Self::Cusparse => ("cuSPARSE handle", "What making one takes."),
+            Self::Stack => ("Thread stack", "(stack bytes - 1024) × the threads that the card can keep resident."),
+            Self::Allocator => {
+                ("Allocator slack", "Unused parts of the blocks that small or stream-ordered allocations share.")
+            }
+            Self::Context => ("CUDA context", "What the driver takes for a process before its first allocation."),
+        };
+        [self.name(), label, formula]
+    }
 }
-
-/// Id, label and formula, in the order of [`AddedLine`].
-pub(super) const ADDED_LINES: [[&str; 3]; 10] = [
-    [
-        "heap",
-        "Rest of the NVSHMEM heap",
-        "NVSHMEM's own reserve and unused space. Unless the heap is fixed, a request that does not fit adds its whole size, rounded up to the heap's step.",
-    ],
-    ["cufftmp", "NVSHMEM and cuFFTMp", "What the libraries and their plans hold beside the heap."],
-    ["plans", "cuFFT plans", "Kernels and tables, without the work areas."],
-    [
-        "nccl",
-        "NCCL",
-        "A communicator of the code's own takes a base and 12 MiB × channels for each peer in its node. NVSHMEM opens five or six, unless NVSHMEM_DISABLE_NCCL=1.",
-    ],
-    [
-        "mpi",
-        "CUDA-aware MPI",
-        "Not measured. From 1.18 UCX may stage transfers on the GPU, in a pool that grows by 512 MiB.",
-    ],
-    ["cublas", "cuBLAS handle", "Its workspace and kernels."],
-    ["cusparse", "cuSPARSE handle", "What making one takes."],
-    ["stack", "Thread stack", "(stack bytes - 1024) × the threads that the card can keep resident."],
-    ["allocator", "Allocator slack", "Unused parts of the blocks that small or stream-ordered allocations share."],
-    ["context", "CUDA context", "What the driver takes for a process before its first allocation."],
-];
 
 /// One step whose size is known. `line` is a position among the items and then the added lines.
 #[derive(Clone, Copy, Debug)]
@@ -116,7 +106,7 @@ impl SizedEvents {
         };
         let mut sized = Self {
             events: Vec::with_capacity(events.len() + 4),
-            lines: (0..items.len() + ADDED_LINES.len()).map(line).collect(),
+            lines: (0..items.len() + AddedLine::ALL.len()).map(line).collect(),
             step: costs.fixed_cost(FixedCost::Step).known_size.span.expected(),
             heap: None,
             heap_need: Span::default(),

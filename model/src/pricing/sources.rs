@@ -9,9 +9,9 @@ use crate::{
     clusters::Cluster,
     estimate::{Basis, Doubt},
     figures::FixedCost,
-    link::Carried,
     plan::Target,
     profile::{Library, ProfileId},
+    readings::Carried,
     version::{CufftVersion, OLDEST_COVERED, Releases},
 };
 
@@ -57,7 +57,7 @@ impl<'a> Sources<'a> {
             None => unlisted(id, target, overrides).ok_or_else(|| catalog.unknown_card(id))?,
         };
 
-        let releases = Releases::of(target);
+        let releases = Releases::of(target.cufft, target.cuda);
         let named_release = match releases {
             Releases::One(release) => Some(release),
             Releases::Open { likeliest, .. } => likeliest,

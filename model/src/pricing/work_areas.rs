@@ -3,8 +3,8 @@
 use super::sources::{MeasuredLibrary, Sources};
 use crate::{
     Span,
-    fft::{FftPlan, Kernels, MOST_SPECTRA},
-    figures::{KnownSize, WorkArea},
+    evidence::KnownSize,
+    fft::{FftPlan, Kernels, MOST_SPECTRA, WorkArea},
     version::{CufftVersion, OLDEST_COVERED, Releases, USUAL},
 };
 

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Bytes, Span,
-    fft::{DIRECT_IS_FREE_FROM, FftPlan, FftTable, Kernels},
-    figures::{KnownSize, WorkArea},
+    evidence::KnownSize,
+    fft::{DIRECT_IS_FREE_FROM, FftPlan, FftTable, Kernels, WorkArea},
     version::{ComputeCapability, CufftVersion},
 };
 pub use file::{ProfileFile, ProfileId, VERSION};

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 
 use super::{
-    Fewest, Locks, MOST_GPUS, Proposal, Search, allocation,
+    Fewest, Locks, MOST_GPUS, Proposal, Search,
     floor::floor,
     ladder::{Ladder, Use, steps},
     scaling::Scaling,
 };
-use crate::{Bytes, Grid, Plan, Precision, Risk, fft::is_bluestein, plan::form::Field, workload::Change};
+use crate::{Bytes, Grid, Plan, Precision, Risk, fft::is_bluestein, keys::Field, workload::Change};
 
 /// A smaller saving is not worth a line.
 const WORTH_SAYING: Bytes = Bytes::mib(1);
@@ -73,7 +73,7 @@ impl Search {
                     .or(found.risky.filter(|risky| fewest.best().is_none_or(|best| !risky.is_riskier_than(best))))
             })?;
             let outcome = if run.fits() { "fits" } else { "has room" };
-            advice.change.cost += &format!(" It then {outcome} on {}.", allocation(&run.plan));
+            advice.change.cost += &format!(" It then {outcome} on {}.", run.plan.allocation());
         }
         Some(advice)
     }
@@ -136,7 +136,7 @@ impl Search {
             more if cards > cards_now => format!("{more} more to queue and pay for, and more communication."),
             fewer => format!("{fewer} fewer to share the work."),
         };
-        Some(self.describe(format!("Run on {}", allocation(&after.plan)), cost, after))
+        Some(self.describe(format!("Run on {}", after.plan.allocation()), cost, after))
     }
 
     /// A grid within a few percent that saves more than its size explains: less padding, or less work area.

@@ -1,6 +1,6 @@
 //! Every search's answer for one plan.
 
-use super::{Advice, Fewest, Locks, Proposal, Search, allocation};
+use super::{Advice, Fewest, Locks, Proposal, Search};
 use crate::{
     InputError, Loaded, Plan, Precision, risk,
     submit::{self, Step},
@@ -58,13 +58,13 @@ impl Answers {
         let Some(best) = self.fewest.best() else {
             return match &self.fewest.likely {
                 Some(likely) => {
-                    format!("{}: likely enough for {run}, but no count is sure to be.", allocation(&likely.plan))
+                    format!("{}: likely enough for {run}, but no count is sure to be.", likely.plan.allocation())
                 }
                 None => format!("No GPU count was found that fits {run}."),
             };
         };
         let conditions = best.estimate.conditions().iter().fold(String::new(), |all, one| format!("{all}, {one}"));
-        let count = allocation(&best.plan);
+        let count = best.plan.allocation();
         match &risk::ids(&best.estimate.risks)[..] {
             [] => format!("{count}: the fewest that fit {run}{conditions}."),
             ids => {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{Answers, Proposal, allocation};
+use super::{Answers, Proposal};
 use crate::{Bytes, Estimate, Loaded, Plan, Verdict};
 
 /// The verdict, the risks, the lines and the warnings, with the address of the plan's link if it has one.
@@ -26,12 +26,12 @@ impl Answers {
             let Some(answer @ Proposal { plan, estimate }) = found else { continue };
             let (verdict, total) = (verdict_line(estimate), estimate.total.expected());
             let _ =
-                writeln!(text, "- {heading}: {} on {}. {verdict}: {total} per GPU.", answer.grid(), allocation(plan));
+                writeln!(text, "- {heading}: {} on {}. {verdict}: {total} per GPU.", answer.grid(), plan.allocation());
             risks(&mut text, "  ", estimate);
         }
         text.extend(fewest.obstacle().map(|obstacle| format!("- {}\n", plain(&obstacle))));
         let best = fewest.best().filter(|best| best.plan != current.plan);
-        let best = best.map(|best| (format!("On {}", allocation(&best.plan)), best));
+        let best = best.map(|best| (format!("On {}", best.plan.allocation()), best));
         for (heading, Proposal { plan, estimate }) in best.into_iter().chain([("As planned".into(), current)]) {
             let link = link_line(loaded.url(plan, estimate).as_deref());
             let _ = write!(text, "\n#### {heading}\n\n{}{link}", summary(plan, estimate));
@@ -58,7 +58,7 @@ fn summary(plan: &Plan, estimate: &Estimate) -> String {
     let reason = estimate.reason.as_ref().map(|reason| format!(" {}", plain(reason))).unwrap_or_default();
     let cluster = plan.target.cluster_name().map(|cluster| format!(", at {}", plain(cluster))).unwrap_or_default();
     let _ = writeln!(text, ".{reason}\n\n- Run: {}, {} precision", plain(&run(plan)), plan.run.precision.name());
-    let _ = writeln!(text, "- Hardware: {}, {}{cluster}", allocation(plan), plain(&basis.card_name));
+    let _ = writeln!(text, "- Hardware: {}, {}{cluster}", plan.allocation(), plain(&basis.card_name));
     let (day, profile) = (plain(&basis.calibrated), basis.profile.short());
     let _ = writeln!(text, "- Calibration: {day}, profile {profile}, cuFFT {}", basis.cufft);
     if is_priced {

@@ -37,9 +37,7 @@ mod series;
 mod settle;
 mod ways_out;
 
-use crate::{
-    Catalog, Estimate, Grid, InputError, Overrides, Plan, Verdict, estimate, estimator::Estimator, phrases::counted,
-};
+use crate::{Catalog, Estimate, Grid, InputError, Loaded, Overrides, Plan, Verdict, estimate, estimator::Estimator};
 pub use advice::Advice;
 pub use answers::{Answers, locks};
 pub use gpus::{Fewest, MOST_GPUS, Refused};
@@ -193,9 +191,12 @@ impl Proposal {
     }
 }
 
-/// `1 GPU`, `6 GPUs in 2 nodes` or `8 ranks on 4 GPUs in 1 node`.
-pub fn allocation(plan: &Plan) -> String {
-    let ranks = if plan.run.sharing() > 1 { format!("{} ranks on ", plan.run.gpus) } else { String::new() };
-    let nodes = plan.nodes().map_or_else(String::new, |nodes| format!(" in {}", counted(nodes.into(), "node")));
-    format!("{ranks}{}{nodes}", counted(plan.run.cards().into(), "GPU"))
+impl Loaded {
+    /// The searches around `plan`, which is this one or a proposal for it.
+    ///
+    /// # Errors
+    /// As [`Loaded::estimate`].
+    pub fn search(&self, plan: &Plan) -> Result<Search, InputError> {
+        Search::new(plan, &self.catalog, self.overrides.as_ref()).map_err(|error| self.locate(error))
+    }
 }

@@ -3,7 +3,6 @@
 use super::{
     Advice, Fewest, Locks, Proposal, Search,
     advice::{NEARBY, grid_cost},
-    allocation,
     floor::job,
     ladder::{Ladder, Use},
     scaling::Scaling,
@@ -28,7 +27,7 @@ impl Search {
         let grid =
             grid.map(|after| (format!("Use the grid {}", after.grid()), grid_cost(&self.current, &after), after));
         let way = |(title, cost, after): (String, String, Proposal)| {
-            let title = format!("{title}, on {}", allocation(&after.plan));
+            let title = format!("{title}, on {}", after.plan.allocation());
             Advice { saving: None, ..self.describe(title, cost, after) }
         };
         [settings, card, grid].into_iter().flatten().map(way).collect()

@@ -3,7 +3,7 @@
 use super::shell::{argument, path, word};
 use crate::{
     Estimate, Plan,
-    plan::{Keys, form::Kind},
+    keys::{Keys, ValueKind},
 };
 
 /// What a guard needs to know beyond the script.
@@ -92,12 +92,12 @@ fn settings(plan: &Plan, from: &Keys, to: &Keys) -> Option<Settings> {
     let changed = keys.filter(|key| from.get(*key) != to.get(*key) && !LEFT_OUT.contains(&key.as_str()));
     let setting = |key: &String| {
         // What is no field is a description's parameter.
-        let kind = plan.fields().find(|field| field.key == key).map_or(Kind::Formula, |field| field.kind);
+        let kind = plan.fields().find(|field| field.key == key).map_or(ValueKind::Formula, |field| field.kind);
         let text = to.get(key).map(|value| kind.write(value)).unwrap_or_default();
         let is_empty_list = to.get(key).and_then(|value| value.as_array()).is_some_and(Vec::is_empty);
         match kind {
-            Kind::Entries(_) if is_empty_list && !from.contains_key(key) => Some(None),
-            Kind::Entries(_) => None,
+            ValueKind::Entries(_) if is_empty_list && !from.contains_key(key) => Some(None),
+            ValueKind::Entries(_) => None,
             _ => (!text.contains(char::is_control)).then(|| Some((key.clone(), text))),
         }
     };

@@ -10,7 +10,6 @@ use std::fmt::Write;
 use crate::{
     Estimate, InputError, Plan,
     clusters::{Cluster, Scheduler, WallTime},
-    search::allocation,
 };
 pub use guard::Guard;
 use request::Request;
@@ -75,7 +74,7 @@ impl Script<'_> {
     }
 
     fn describe(&self, text: &mut String, plan: &Plan, estimate: &Estimate) {
-        let summary = format!("{} on {}", plan.workload.rules().grid(), allocation(plan));
+        let summary = format!("{} on {}", plan.workload.rules().grid(), plan.allocation());
         comment(text, &format!("{}, {summary}, {}.", plan.workload.label(), estimate.basis.card_name));
         match &estimate.reason {
             Some(reason) => comment(text, &format!("{}. {reason}", estimate.verdict.label())),

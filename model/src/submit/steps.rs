@@ -4,7 +4,8 @@ use std::fmt;
 
 use crate::{
     Bytes, Plan,
-    plan::{HeapSetting, Keys, form::Kind, symmetric_size},
+    keys::{Keys, ValueKind},
+    plan::{HeapSetting, symmetric_size},
     workload::Place,
 };
 
@@ -69,7 +70,7 @@ pub(super) fn steps_for(plan: &Plan, keys: &Keys, is_wanted: impl Fn(&str) -> bo
             Place::InputFile => None,
             Place::Build(option) => Some(Step::Rebuild(option)),
             Place::Environment { name, value } => Some(Step::Export { name, value }),
-            Place::Source if matches!(field.kind, Kind::Entries(_)) => {
+            Place::Source if matches!(field.kind, ValueKind::Entries(_)) => {
                 Some(Step::Edit { key: field.key, value: "as planned".into() })
             }
             Place::Source => {

@@ -1,9 +1,9 @@
 //! One plan under every combination of some keys' values. Each row is what `estimate`, or `fit`, says of that plan.
 //!
 //! ```
-//! use gridroom_model::{Catalog, Loaded, sweep::{Request, Sweep}};
+//! use gridroom_model::{Catalog, Loaded, sweep::{SweepRequest, Sweep}};
 //!
-//! let request = Request { vary: vec!["grid=512^3,1024^3".into(), "cluster=leonardo,alps".into()], fit: true };
+//! let request = SweepRequest { vary: vec!["grid=512^3,1024^3".into(), "cluster=leonardo,alps".into()], fit: true };
 //! let sweep = Sweep::new(Loaded::of_workload("x3d2", Catalog::bundled())?, Vec::new(), request.axes()?, request.fit)?;
 //! let rows: Vec<_> = sweep.rows().collect();
 //! assert_eq!(rows[2].values, ["1024^3", "leonardo"]);
@@ -16,23 +16,12 @@ mod records;
 mod row;
 mod table;
 
-use serde::{Deserialize, Serialize};
-
-use crate::{InputError, Loaded, clusters::Cluster, limits, loaded::NODES};
+use crate::{InputError, Loaded, clusters::Cluster, limits, link::SweepRequest, loaded::NODES};
 pub use axis::Axis;
 pub use row::{Figures, Least, Outcome, Row};
 pub use table::Table;
 
-/// A sweep as a user types it, and as a link carries it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Request {
-    /// Each an [`Axis`], the slowest first.
-    pub vary: Vec<String>,
-    /// Whether each row has its fewest GPUs.
-    pub fit: bool,
-}
-
-impl Request {
+impl SweepRequest {
     /// What it varies. Blank lines count for nothing.
     ///
     /// # Errors
@@ -114,16 +103,16 @@ impl Sweep {
 
     /// The address of a link that gives the same rows on the page, or why there is none. `request` is what the axes
     /// were read from. Nothing, without a [`Loaded::page`].
-    pub fn link(&self, request: &Request) -> Option<Result<String, InputError>> {
+    pub fn link(&self, request: &SweepRequest) -> Option<Result<String, InputError>> {
         self.loaded.page.as_ref()?;
         // Some changes bear on each other only when made at once, as `--card` and a varied cluster do.
         let unvaried = self.fixed.iter().filter(|(key, _)| self.axes.iter().all(|axis| axis.key != *key));
         let spelt_out = request.vary.iter().cloned().chain(unvaried.map(|(key, value)| format!("{key}=\"{value}\"")));
-        let spelt_out = Request { vary: spelt_out.collect(), fit: request.fit };
+        let spelt_out = SweepRequest { vary: spelt_out.collect(), fit: request.fit };
         Some(self.faithful_link(request).or_else(|_| self.faithful_link(&spelt_out)))
     }
 
-    fn faithful_link(&self, request: &Request) -> Result<String, InputError> {
+    fn faithful_link(&self, request: &SweepRequest) -> Result<String, InputError> {
         limits::PAGE_ROWS.check(self.count() as u64)?;
         let differs = || InputError::new("a link cannot hold these options");
         let mut plans = std::iter::once(self.loaded.with(self.fixed.clone()))

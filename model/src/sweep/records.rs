@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Figures, Least, Outcome, Row, Sweep};
 use crate::{
     Grid, Verdict,
-    plan::{Keys, form::Kind},
+    keys::{Keys, ValueKind},
 };
 
 /// The version of the JSON.
@@ -121,7 +121,8 @@ impl Sweep {
 
     /// `text` as a plan would hold it under `key`, or as it is where it cannot be read.
     fn stored(&self, key: &str, text: &str) -> Value {
-        let kind = self.loaded.plan.fields().find(|field| field.key == key).map_or(Kind::Formula, |field| field.kind);
+        let kind =
+            self.loaded.plan.fields().find(|field| field.key == key).map_or(ValueKind::Formula, |field| field.kind);
         if text.is_empty() { Value::Null } else { kind.read(text).unwrap_or_else(|_| text.into()) }
     }
 }

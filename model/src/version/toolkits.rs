@@ -1,7 +1,7 @@
 //! Which cuFFT each toolkit ships.
 
 use super::{CudaVersion, CufftVersion};
-use crate::{InputError, plan::Target};
+use crate::InputError;
 
 const fn cuda(major: u16, minor: u16) -> CudaVersion {
     CudaVersion::new(major, minor)
@@ -168,9 +168,9 @@ impl CudaVersion {
 }
 
 impl Releases {
-    pub fn of(target: &Target) -> Self {
+    pub fn of(cufft: Option<CufftVersion>, cuda: Option<CudaVersion>) -> Self {
         let open = |oldest| Self::Open { oldest, likeliest: None };
-        match (target.cufft, target.cuda) {
+        match (cufft, cuda) {
             (Some(release), _) => Self::One(release),
             (None, Some(cuda)) => cuda.releases().unwrap_or(open(TOOLKITS[0].1)),
             (None, None) => open(OLDEST_COVERED),

@@ -1,6 +1,6 @@
 //! Checks that several workloads make of their keys.
 
-use crate::{Grid, InputError, Precision, Risk, limits, plan::Run};
+use crate::{Grid, InputError, Precision, Risk, limits, run::Run};
 
 /// Refuses a grid whose number of axes the code does not take.
 pub(super) fn check_axes(grid: &Grid, axes: std::ops::RangeInclusive<usize>, code: &str) -> Result<(), InputError> {

@@ -13,18 +13,20 @@ mod split;
 pub mod x3d2;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::{
     InputError, Precision,
     demand::Refusal,
     fft::{FftType, Shape, Transform},
-    plan::{Keys, form::Field, from_keys},
+    keys::{Field, Keys, from_keys, normalise},
+    run::Run,
+    target::Target,
 };
 pub use rules::{Assumed, Change, Launch, Place, Rules};
 pub use shipped::Shipped;
-pub(crate) use split::{cuts, dims_create};
 
-/// Declares the workloads. Each module has a `Settings`, a `LABEL`, a `FORM` and an `EXAMPLE`.
+/// Declares the workloads. Each module has a `Settings` with a `FORM`, a `LABEL` and an `EXAMPLE`.
 macro_rules! workloads {
     ($($variant:ident $module:ident $read:path),*) => {
         /// A code with its settings.
@@ -37,9 +39,9 @@ macro_rules! workloads {
         impl Workload {
             /// The values of a plan's `workload` key, but for the [`Shipped`] codes.
             pub const NAMES: &[&str] = &[$(stringify!($module)),*];
-            /// Their names for people, in the same order.
-            pub const LABELS: &[&str] = &[$($module::LABEL),*];
-            /// A worked plan file for each, in the same order.
+            /// Each of these with its name for people.
+            const LABELLED: &[(&str, &str)] = &[$((stringify!($module), $module::LABEL)),*];
+            /// A worked plan file for each.
             pub const EXAMPLES: &[&str] = &[$($module::EXAMPLE),*];
 
             /// This workload's name in a plan.
@@ -54,7 +56,7 @@ macro_rules! workloads {
 
             /// Its own keys.
             pub fn form(&self) -> &'static [Field] {
-                self.shipped().map_or(match self { $(Self::$variant(_) => $module::FORM),* }, |_| custom::SHIPPED_FORM)
+                self.shipped().map_or(match self { $(Self::$variant(_) => $module::Settings::FORM),* }, |_| custom::Settings::SHIPPED_FORM)
             }
 
             /// Its rules.
@@ -67,14 +69,25 @@ macro_rules! workloads {
                 match self { $(Self::$variant(settings) => settings),* }
             }
 
-            pub(crate) fn form_of(name: &str) -> Result<&'static [Field], InputError> {
+            /// A plan file to start from.
+            ///
+            /// # Errors
+            /// If there is no such workload.
+            pub fn starter(name: &str) -> Result<String, InputError> {
                 match name {
-                    $(stringify!($module) => Ok($module::FORM),)*
-                    _ => shipped(name).map(|_| custom::SHIPPED_FORM),
+                    $(stringify!($module) => Ok($module::EXAMPLE.into()),)*
+                    _ => shipped(name).map(Shipped::starter),
                 }
             }
 
-            pub(crate) fn from_keys(name: &str, keys: &Keys) -> Result<Self, InputError> {
+            pub(crate) fn form_of(name: &str) -> Result<&'static [Field], InputError> {
+                match name {
+                    $(stringify!($module) => Ok($module::Settings::FORM),)*
+                    _ => shipped(name).map(|_| custom::Settings::SHIPPED_FORM),
+                }
+            }
+
+            fn from_keys(name: &str, keys: &Keys) -> Result<Self, InputError> {
                 match name {
                     $(stringify!($module) => $read(keys).map(Self::$variant),)*
                     _ => shipped(name)?.workload(keys),
@@ -87,22 +100,28 @@ macro_rules! workloads {
 workloads!(X3d2 x3d2 from_keys, Dtfft dtfft from_keys, Hila hila from_keys, Feat3 feat3 from_keys, Custom custom custom::Settings::read);
 
 impl Workload {
-    /// Every value of a plan's `workload` key, with its name for people. A user's own code comes last.
-    pub fn offered() -> Vec<(&'static str, &'static str)> {
-        let mut all: Vec<_> = Self::NAMES.iter().copied().zip(Self::LABELS.iter().copied()).collect();
-        let own = all.pop();
-        all.into_iter().chain(Shipped::all().iter().map(|code| (code.name, code.label()))).chain(own).collect()
+    /// Reads the workload of a plan, and gives each of the plan's `keys` its one stored form.
+    pub(crate) fn read(keys: &mut Keys) -> Result<Self, InputError> {
+        let Some(Value::String(name)) = keys.remove("workload") else {
+            let names = Self::offered().into_iter().map(|(name, _)| name).collect::<Vec<_>>().join(", ");
+            return Err(InputError::new(format!("a plan needs `workload = \"...\"`, one of {names}")));
+        };
+        let name = name.trim().to_ascii_lowercase();
+        let parameters: Vec<_> = match Shipped::named(&name) {
+            Some(code) => code.parameters().iter().map(|parameter| parameter.name.clone()).collect(),
+            None => {
+                keys.get("parameters").and_then(Value::as_object).into_iter().flat_map(Keys::keys).cloned().collect()
+            }
+        };
+        normalise(keys, fields_of(Self::form_of(&name)?), &parameters)?;
+        Self::from_keys(&name, keys)
     }
 
-    /// A plan file to start from.
-    ///
-    /// # Errors
-    /// If there is no such workload.
-    pub fn starter(name: &str) -> Result<String, InputError> {
-        match Self::NAMES.iter().zip(Self::EXAMPLES).find(|(known, _)| **known == name) {
-            Some((_, example)) => Ok((*example).into()),
-            None => shipped(name).map(Shipped::starter),
-        }
+    /// Every value of a plan's `workload` key, with its name for people. A user's own code comes last.
+    pub fn offered() -> Vec<(&'static str, &'static str)> {
+        let mut all = Self::LABELLED.to_vec();
+        let own = all.pop();
+        all.into_iter().chain(Shipped::all().iter().map(|code| (code.name, code.label()))).chain(own).collect()
     }
 
     /// The keys that its description declares.
@@ -124,6 +143,11 @@ impl Workload {
     fn shipped(&self) -> Option<&'static Shipped> {
         self.described()?.shipped
     }
+}
+
+/// Every key of a plan whose workload has these of its own.
+pub(crate) fn fields_of(workload: &'static [Field]) -> impl Iterator<Item = &'static Field> + Clone {
+    Run::FORM.iter().chain(Target::FORM).chain(workload)
 }
 
 fn shipped(name: &str) -> Result<&'static Shipped, InputError> {

@@ -3,19 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::checks::check_names;
-use crate::{
-    InputError, Risk,
-    plan::form::{Field, Kind},
-    spelling::find_slip,
-};
+use crate::{InputError, Risk, spelling::find_slip};
 
 /// The plan key that lists them.
-pub(super) const PHASES: Field = Field::new(
-    "phases",
-    "Phases",
-    Kind::Words,
-    "The phases in order, so that a slip in an entry's is an error. Those that the entries name unless set.",
-);
+const KEY: &str = "phases";
 
 /// When an entry's buffers are held.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,7 +43,7 @@ impl Phases<'_> {
     /// Refuses an entry of the plan's `list` whose phase is not listed.
     pub fn check<'a>(self, list: &str, entries: impl Iterator<Item = Phase<'a>>) -> Result<(), InputError> {
         let Some(listed) = self.0 else { return Ok(()) };
-        check_names(PHASES.key, self.0)?;
+        check_names(KEY, self.0)?;
         let places = self.places();
         let mut named = entries.enumerate().filter_map(|(index, phase)| Some((index, phase.name()?)));
         match named.find(|(_, name)| !places.contains_key(&name.to_lowercase())) {
@@ -82,7 +73,7 @@ impl Phases<'_> {
             "The phases `{one}` and `{other}` differ only by a slip. They are taken never to overlap, so if they are \
              one phase the run needs more."
         );
-        Some(Risk::new("phase_slip", message).settled_by(PHASES.key))
+        Some(Risk::new("phase_slip", message).settled_by(KEY))
     }
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::{
     Bytes, Grid, InputError, Precision, Risk,
     demand::{Job, Refusal},
-    plan::Run,
+    run::Run,
 };
 
 /// What a workload's settings can do.

@@ -3,12 +3,13 @@
 use std::{fmt::Write, sync::OnceLock};
 
 use super::{
-    Workload,
+    Rules, Workload,
     custom::{Parameter, Settings},
 };
 use crate::{
-    InputError, Plan,
-    plan::{Keys, inline},
+    InputError,
+    keys::{Keys, from_keys, inline, read_toml},
+    run::Run,
 };
 
 /// One bundled description.
@@ -18,7 +19,13 @@ pub struct Shipped {
     pub name: &'static str,
     /// The file, which is itself a `custom` plan.
     pub formulas: &'static str,
-    plan: OnceLock<Plan>,
+    contents: OnceLock<Contents>,
+}
+
+#[derive(Debug)]
+struct Contents {
+    settings: Settings,
+    run: Run,
 }
 
 impl PartialEq for Shipped {
@@ -34,7 +41,7 @@ impl Shipped {
     pub fn all() -> &'static [Self] {
         static ALL: OnceLock<Vec<Shipped>> = OnceLock::new();
         ALL.get_or_init(|| {
-            FILES.iter().map(|&(name, formulas)| Self { name, formulas, plan: OnceLock::new() }).collect()
+            FILES.iter().map(|&(name, formulas)| Self { name, formulas, contents: OnceLock::new() }).collect()
         })
     }
 
@@ -45,7 +52,7 @@ impl Shipped {
 
     /// Its name for people.
     pub fn label(&self) -> &str {
-        self.plan().run.title.as_deref().unwrap_or(self.name)
+        self.contents().run.title.as_deref().unwrap_or(self.name)
     }
 
     /// Where it comes from, and what it leaves out.
@@ -55,15 +62,15 @@ impl Shipped {
 
     /// A plan file that names it, with each parameter explained.
     pub fn starter(&self) -> String {
-        let Plan { workload, run, .. } = self.plan();
-        let grid = inline(&workload.rules().grid().to_vec().into());
+        let Contents { settings, run } = self.contents();
+        let grid = inline(&settings.grid().to_vec().into());
         let mut text = format!("workload = \"{}\"\ngrid = {grid}\ngpus = {}\n", self.name, run.gpus);
         let _ = writeln!(text, "precision = \"{}\"", run.precision.name());
-        for parameter @ Parameter { name, help, default, choices, .. } in workload.parameters() {
+        for parameter @ Parameter { name, help, default, choices, .. } in settings.parameters() {
             let values = parameter.values().join(", ");
             let listed = if choices.is_empty() { String::new() } else { format!(" One of {values}.") };
             let open = if default.is_none() { " Unless set, each is priced." } else { "" };
-            let example = self.settings().values().get(name);
+            let example = settings.values().get(name);
             let value = example.or(default.as_ref()).or(choices.first()).map(inline).unwrap_or_default();
             let unset = if example.is_some() { "" } else { "# " };
             let _ = writeln!(text, "\n# {help}{listed}{open}\n{unset}{name} = {value}");
@@ -79,11 +86,17 @@ impl Shipped {
         self.settings().parameters()
     }
 
-    fn plan(&self) -> &Plan {
-        self.plan.get_or_init(|| Plan::from_toml(self.formulas).expect("a test reads every shipped code"))
+    fn contents(&self) -> &Contents {
+        let read = || {
+            let mut keys = read_toml(self.formulas).ok()?;
+            keys.remove("version");
+            let Workload::Custom(settings) = Workload::read(&mut keys).ok()? else { return None };
+            Some(Contents { settings, run: from_keys(&keys).ok()? })
+        };
+        self.contents.get_or_init(|| read().expect("a test reads every shipped code"))
     }
 
     fn settings(&self) -> &Settings {
-        self.plan().workload.described().expect("a test reads every shipped code")
+        &self.contents().settings
     }
 }

@@ -1,35 +1,6 @@
 //! Arithmetic for dividing points among ranks.
 
-use crate::{InputError, factors::prime_factors, limits};
-
-/// `ranks` as a product of `axes` factors, largest first, as Open MPI's `MPI_Dims_create` gives them.
-pub(crate) fn dims_create(ranks: u64, axes: usize) -> Vec<u64> {
-    let mut dims = vec![1; axes];
-    for factor in prime_factors(ranks) {
-        if let Some(least) = dims.iter_mut().min() {
-            *least *= factor;
-        }
-    }
-    dims.sort_unstable_by(|a, b| b.cmp(a));
-    dims
-}
-
-/// The process grid in which each prime factor of `ranks`, largest first, cuts the axis whose pieces are then longest,
-/// or the last of several. `evenly` first prefers the axis that the cut leaves least uneven.
-pub(crate) fn cuts(ranks: u64, lengths: &[u64], evenly: bool) -> Vec<u64> {
-    let mut parts = vec![1; lengths.len()];
-    for factor in prime_factors(ranks) {
-        let merit = |axis: &usize| {
-            let (length, parts) = (u128::from(lengths[*axis]), u128::from(parts[*axis]));
-            let waste = if evenly { length.next_multiple_of(parts * u128::from(factor)) - length } else { 0 };
-            (std::cmp::Reverse((waste << 40) / length), (length << 40) / parts)
-        };
-        if let Some(axis) = (0..lengths.len()).max_by_key(merit) {
-            parts[axis] *= factor;
-        }
-    }
-    parts
-}
+use crate::{InputError, factors::dims_create, limits};
 
 /// A process grid for `ranks` that splits the axes which `old` splits, or else the axis `fallback`.
 pub(super) fn resized(old: &[u64], ranks: u32, fallback: usize) -> Vec<u64> {

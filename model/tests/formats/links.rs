@@ -1,8 +1,9 @@
 //! A link gives its receiver the sender's plan and numbers.
 
 use gridroom_model::{
-    Bytes, Catalog, Estimate, Link, Plan, ProfileFile, cards, estimate, limits,
-    plan::form::{Field, Kind},
+    Bytes, Catalog, Estimate, Link, Plan, ProfileFile, cards, estimate,
+    keys::{Field, ValueKind},
+    limits,
     workload::Workload,
 };
 use proptest::{
@@ -18,13 +19,15 @@ fn settings(plan: &Plan) -> Vec<(String, &'static str)> {
     fn of(field: &Field, path: &str) -> Vec<(String, &'static str)> {
         let key = format!("{path}{}", field.key);
         let words = match field.kind {
-            Kind::Entries(inner) => return inner.iter().flat_map(|inner| of(inner, &format!("{key}.0."))).collect(),
-            Kind::Choice(words) | Kind::Choices(words) => words,
-            Kind::Grid => &["96^3", "1023x513x257", "1024x2048", "24^4"],
-            Kind::Flag => &["true", "false"],
-            Kind::Integer | Kind::Formula => &["1", "2", "4", "32"],
-            Kind::Integers | Kind::Formulas => &["1,1,2", "1,2,2"],
-            Kind::Number | Kind::Text | Kind::NameOrTable | Kind::Words | Kind::Table => &[],
+            ValueKind::Entries(inner) => {
+                return inner.iter().flat_map(|inner| of(inner, &format!("{key}.0."))).collect();
+            }
+            ValueKind::Choice(words) | ValueKind::Choices(words) => words,
+            ValueKind::Grid => &["96^3", "1023x513x257", "1024x2048", "24^4"],
+            ValueKind::Flag => &["true", "false"],
+            ValueKind::Integer | ValueKind::Formula => &["1", "2", "4", "32"],
+            ValueKind::Integers | ValueKind::Formulas => &["1,1,2", "1,2,2"],
+            ValueKind::Number | ValueKind::Text | ValueKind::NameOrTable | ValueKind::Words | ValueKind::Table => &[],
         };
         words.iter().map(|word| (key.clone(), *word)).collect()
     }

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use gridroom_model::{
     Bytes, Catalog,
-    fft::{FftPlan, FftType, Shape},
-    figures::WorkArea,
+    fft::{FftPlan, FftType, Shape, WorkArea},
     plan::Target,
     recording::{
         Recording,

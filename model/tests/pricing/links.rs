@@ -1,11 +1,8 @@
 //! What a link's receiver sees.
 
 use gridroom_model::{
-    Bytes, Catalog, Estimate, Link, Plan, Verdict,
-    figures::{FixedCost, KnownSize},
-    link::Opened,
-    profile::Cufftmp,
-    workload::Workload,
+    Bytes, Catalog, Estimate, Link, Plan, Verdict, evidence::KnownSize, figures::FixedCost, link::Opened,
+    profile::Cufftmp, workload::Workload,
 };
 
 use crate::{catalog_with, estimate, plan, risks, with};

@@ -17,8 +17,8 @@ mod verdicts;
 
 use gridroom_model::{
     Catalog, Estimate, Grid, InputError, Plan, Profile, ProfileFile,
-    fft::{FftPlan, Shape},
-    figures::{KnownSize, WorkArea},
+    evidence::KnownSize,
+    fft::{FftPlan, Shape, WorkArea},
     risk,
 };
 

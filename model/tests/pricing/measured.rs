@@ -2,8 +2,8 @@
 
 use gridroom_model::{
     Bytes, Catalog, Evidence,
-    fft::{FftPlan, Shape},
-    figures::{KnownSize, WorkArea},
+    evidence::KnownSize,
+    fft::{FftPlan, Shape, WorkArea},
     plan::Target,
     work_area,
 };

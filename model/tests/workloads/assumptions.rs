@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use gridroom_model::{Bytes, Plan, Verdict, input, plan::form::Kind};
+use gridroom_model::{Bytes, Plan, Verdict, input, keys::ValueKind};
 
 use crate::{
     estimate,
@@ -24,15 +24,15 @@ const OF_THE_PROBLEM: &[(&str, &str)] = &[
 ];
 
 /// The values that are tried for a key of the plan's own.
-fn values(key: &str, kind: Kind) -> &'static [&'static str] {
+fn values(key: &str, kind: ValueKind) -> &'static [&'static str] {
     match (key, kind) {
-        (_, Kind::Choice(words) | Kind::Choices(words)) => words,
-        (_, Kind::Flag) => &["true", "false"],
+        (_, ValueKind::Choice(words) | ValueKind::Choices(words)) => words,
+        (_, ValueKind::Flag) => &["true", "false"],
         ("hmc_action", _) => &["0", "1", "3"],
         ("index_bits", _) => &["32", "64"],
         ("rng_blocks", _) => &["-1", "0", "32"],
         ("flow_case_name", _) => &["tgv", "generic", "channel", "cylinder"],
-        (_, Kind::Integer) => &["2", "4", "6"],
+        (_, ValueKind::Integer) => &["2", "4", "6"],
         _ => &[],
     }
 }

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use gridroom_model::{
     Plan, Verdict, input,
-    plan::form::{Field, Kind},
+    keys::{Field, ValueKind},
     workload::Workload,
 };
 use proptest::{prelude::*, sample::Index};
@@ -19,9 +19,9 @@ pub fn examples() -> Vec<String> {
 }
 
 /// Each key of a plan's workload, with those of its first entries.
-pub fn keys(plan: &Plan) -> Vec<(String, Kind)> {
+pub fn keys(plan: &Plan) -> Vec<(String, ValueKind)> {
     let expand = |field: &Field| match field.kind {
-        Kind::Entries(inner) => {
+        ValueKind::Entries(inner) => {
             inner.iter().map(|inner| (format!("{}.0.{}", field.key, inner.key), inner.kind)).collect()
         }
         kind => vec![(field.key.to_owned(), kind)],
@@ -56,9 +56,9 @@ fn every_choice_in_a_form_is_kept_by_its_plan() {
         let plan = Plan::from_toml(example).unwrap();
         for (key, kind) in keys(&plan) {
             let words = match kind {
-                Kind::Choice(words) | Kind::Choices(words) => words,
-                Kind::Flag => &["true", "false"],
-                Kind::Integer => &["2", "32"],
+                ValueKind::Choice(words) | ValueKind::Choices(words) => words,
+                ValueKind::Flag => &["true", "false"],
+                ValueKind::Integer => &["2", "32"],
                 _ => &[],
             };
             let path = format!("/{}", key.replace('.', "/"));
@@ -123,10 +123,10 @@ proptest! {
         let changes = changes.iter().map(|(key, value)| {
             let (key, kind) = key.get(&keys);
             let words = match kind {
-                Kind::Choice(words) | Kind::Choices(words) => *words,
-                Kind::Flag => &["true", "false"],
-                Kind::Integers | Kind::Formulas => LISTS,
-                Kind::Grid => GRIDS,
+                ValueKind::Choice(words) | ValueKind::Choices(words) => *words,
+                ValueKind::Flag => &["true", "false"],
+                ValueKind::Integers | ValueKind::Formulas => LISTS,
+                ValueKind::Grid => GRIDS,
                 _ => NUMBERS,
             };
             (key.as_str(), *value.get(words))

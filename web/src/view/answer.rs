@@ -119,7 +119,7 @@ fn facts(answer: &Answer) -> Html {
     let pool = pool
         .map(|pool| fact(pool.kind.label(), &format!("Holds {}", pool.holds), &format!("for {} needed", pool.bytes)));
     let facts = [
-        fact("Runs on", &search::allocation(&answer.plan), answer.plan.target.cluster_name().unwrap_or_default()),
+        fact("Runs on", &answer.plan.allocation(), answer.plan.target.cluster_name().unwrap_or_default()),
         fact("Card", &basis.card_name, if basis.borrowed_from.is_some() { "not calibrated" } else { "" }),
         if layout.local.is_empty() { Html::default() } else { fact("Fullest rank", &extents(&layout.local), &ranks) },
         host.unwrap_or_default(),

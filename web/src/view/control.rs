@@ -1,6 +1,6 @@
 //! The control for one key of a plan.
 
-use gridroom_model::plan::form::Kind;
+use gridroom_model::keys::ValueKind;
 use gridroom_state::Action;
 use yew::{prelude::*, virtual_dom::VTag};
 
@@ -17,7 +17,7 @@ pub type Choice = (String, String);
 pub struct Control {
     pub label: AttrValue,
     pub help: AttrValue,
-    pub kind: Kind,
+    pub kind: ValueKind,
     /// The field's, with the list and the place of its entry if it has one.
     pub key: String,
     pub value: String,
@@ -39,7 +39,7 @@ impl Control {
     fn draw(&self, send: &Sender) -> Html {
         let Self { kind, key, .. } = self;
         let mut control = match *kind {
-            Kind::Choices(words) => return self.ticks(words, send),
+            ValueKind::Choices(words) => return self.ticks(words, send),
             _ if self.choices.is_empty() => self.text_box(send),
             _ => self.menu(send),
         };
@@ -49,8 +49,8 @@ impl Control {
             control.add_attribute("aria-describedby", format!("about-{key}"));
             control.add_attribute("aria-invalid", super::parts::flag(self.error.is_some()));
         }
-        let is_wide =
-            matches!(kind, Kind::Grid | Kind::Table) || ["title", "profile", "accept"].contains(&key.as_str());
+        let is_wide = matches!(kind, ValueKind::Grid | ValueKind::Table)
+            || ["title", "profile", "accept"].contains(&key.as_str());
         let label = html! { <label for={id(key)}>{self.label.clone()}</label> };
         element("div", if is_wide { "field wide" } else { "field" }, [label, control, self.about()])
     }
@@ -61,7 +61,7 @@ impl Control {
     }
 
     fn text_box(&self, send: &Sender) -> Html {
-        let mode = if self.kind == Kind::Integer { "numeric" } else { "text" };
+        let mode = if self.kind == ValueKind::Integer { "numeric" } else { "text" };
         html! {
             <input value={self.value.clone()} inputmode={mode} autocomplete="off" autocapitalize="off"
                 spellcheck="false" oninput={send.on_input(self.sending(Action::Type))} />

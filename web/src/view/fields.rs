@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gridroom_model::{
-    plan::form::{Field, Kind},
+    keys::{Field, ValueKind},
     workload::custom::Parameter,
 };
 use gridroom_state::{Action, Same, Shown, comparison::worded};
@@ -42,14 +42,14 @@ impl Fields {
             None => self.value(field, entry).map(|value| field.kind.write(value)).unwrap_or_default(),
         };
         let mut choices: Vec<Choice> = match field.kind {
-            Kind::Flag => vec![("true".into(), "Yes".into()), ("false".into(), "No".into())],
-            Kind::Choice(words) => words.iter().map(|&word| (word.into(), word.into())).collect(),
+            ValueKind::Flag => vec![("true".into(), "Yes".into()), ("false".into(), "No".into())],
+            ValueKind::Choice(words) => words.iter().map(|&word| (word.into(), word.into())).collect(),
             _ => Vec::new(),
         };
         if !choices.is_empty() && (entry.is_some() || value.is_empty() || self.shown.may_be_unset(field)) {
             choices.insert(0, (String::new(), "Not set".into()));
         }
-        let (label, help) = (field.label.into(), field.help.into());
+        let (label, help) = (field.label.into(), field.explanation().into());
         Control { label, help, kind: field.kind, error: self.error(&key), key, value, choices }
     }
 
@@ -70,7 +70,7 @@ impl Fields {
         Control {
             label: key.clone().into(),
             help: help.into(),
-            kind: Kind::Formula,
+            kind: ValueKind::Formula,
             error: self.error(&key),
             key,
             value,
@@ -80,7 +80,7 @@ impl Fields {
 
     pub fn all(&self, fields: &'static [Field], entry: Option<Entry>, send: &Sender) -> Html {
         let one = |field: &'static Field| match field.kind {
-            Kind::Entries(_) => self.list(field, send),
+            ValueKind::Entries(_) => self.list(field, send),
             _ => self.control(field, entry).view(send),
         };
         let parameters = self.shown.document().plan().workload.parameters();
@@ -162,7 +162,7 @@ fn summary(title: &str, set: &[String]) -> Html {
 }
 
 fn some_entries((form, list, places): &(Fields, &'static Field, Range<usize>), send: &Sender) -> Html {
-    let Kind::Entries(fields) = list.kind else { return Html::default() };
+    let ValueKind::Entries(fields) = list.kind else { return Html::default() };
     let (first, rest) = fields.split_at(fields.len().min(ENTRY_IN_VIEW));
     let entry = |index: usize| {
         let (label, remove) = (format!("Remove entry {}", index + 1), Action::RemoveEntry(list.key, index));

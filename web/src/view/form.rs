@@ -3,10 +3,8 @@
 use gridroom_model::{
     ProfileFile,
     clusters::Cluster,
-    plan::{
-        Run, Target,
-        form::{Field, Kind},
-    },
+    keys::{Field, ValueKind},
+    plan::{Run, Target},
     version::TOOLKITS,
     workload::Workload,
 };
@@ -30,7 +28,13 @@ const IN_VIEW: usize = 9;
 const HARDWARE: [&str; 4] = ["card", "gpus", "cluster", "cuda"];
 const PRECISION: &str = "precision";
 
-static WORKLOAD: Field = Field::new("workload", "Code", Kind::Text, "Choosing another starts from its example.");
+static WORKLOAD: Field = Field {
+    key: "workload",
+    label: "Code",
+    help: "Choosing another starts from its example.",
+    kind: ValueKind::Text,
+    unset: None,
+};
 
 #[derive(Clone, PartialEq)]
 struct Form {

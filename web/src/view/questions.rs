@@ -20,7 +20,7 @@ use crate::command::Sender;
 
 pub fn questions(state: &State, send: &Sender) -> Html {
     let document = state.shown().document();
-    let title = format!("Largest grid on {}", search::allocation(document.plan()));
+    let title = format!("Largest grid on {}", document.plan().allocation());
     let locks = Part::new((document.plan().workload.rules().grid(), document.locks), locks, send).view();
     let largest =
         [found(state, Topic::Largest, largest, send), found(state, Topic::RiskyGrid, risky_grid, send), locks];

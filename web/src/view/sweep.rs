@@ -1,6 +1,6 @@
 //! This plan under many grids, machines or other keys.
 
-use gridroom_model::sweep::{Request, Table};
+use gridroom_model::{link::SweepRequest, sweep::Table};
 use gridroom_state::{
     Action, Same, State,
     searches::{Finding, Found, Swept, Topic},
@@ -39,7 +39,7 @@ pub fn sweep(state: &State, send: &Sender) -> Html {
     panel("sweep", "Many runs side by side", tools, [form, rows].into_iter().collect())
 }
 
-fn form(request: &Request, send: &Sender) -> Html {
+fn form(request: &SweepRequest, send: &Sender) -> Html {
     let vary = html! {
         <textarea id="vary" rows="3" spellcheck="false" autocapitalize="off" aria-label="What to vary"
             value={request.vary.join("\n")} oninput={send.on_input(Box::new(|text| Action::Vary(text).into()))} />

@@ -5,7 +5,8 @@ use std::rc::Rc;
 use gridroom_model::{
     InputError, Link, ProfileFile, cards,
     clusters::{Cluster, ClusterChoice},
-    plan::{Keys, Target},
+    keys::Keys,
+    plan::Target,
     wire::MeasureRequest,
 };
 

@@ -5,13 +5,13 @@ use std::rc::Rc;
 use gridroom_model::{
     Estimate, Evidence, InputError, Link, Overrides, Plan, Risk, estimate,
     estimate::Basis,
-    fft::FftPlan,
-    figures::{LibraryFigures, WorkArea},
+    fft::{FftPlan, WorkArea},
+    figures::LibraryFigures,
     input::{self, Rewritten},
+    link::SweepRequest,
     phrases::extents,
     search,
     submit::{Guard, Script},
-    sweep::Request,
     wire::{self, MeasureRequest},
     workload::Place,
 };
@@ -25,7 +25,7 @@ pub struct Answer {
     pub estimate: Estimate,
     pub file: Option<File>,
     pub(crate) file_warnings: Vec<String>,
-    pub(crate) sweep: Option<Request>,
+    pub(crate) sweep: Option<SweepRequest>,
     pub(crate) overrides: Option<Overrides>,
     /// The sender's fragment, while the plan is still the sender's.
     pub(crate) received: Option<String>,
@@ -139,7 +139,7 @@ impl Answer {
     /// All that a picture must say to stand on its own.
     pub fn caption(&self) -> Vec<String> {
         let Estimate { total, capacity, basis, .. } = &self.estimate;
-        let hardware = format!("{}, {}", search::allocation(&self.plan), basis.card_name);
+        let hardware = format!("{}, {}", self.plan.allocation(), basis.card_name);
         let mut verdict = self.estimate.verdict_line();
         if !self.estimate.lines.is_empty() {
             verdict += &format!(": {} of {} per GPU", total.expected(), capacity.low());

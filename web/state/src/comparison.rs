@@ -4,10 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gridroom_model::{
     Bytes, Verdict,
-    plan::{
-        Keys,
-        form::{Field, Kind},
-    },
+    keys::{Field, Keys, ValueKind},
     workload::custom::Parameter,
 };
 use serde_json::Value;
@@ -26,7 +23,9 @@ pub fn worded(field: &Field, value: Option<&Value>) -> String {
     match value {
         None => "not set".into(),
         Some(Value::Bool(flag)) => if *flag { "yes" } else { "no" }.into(),
-        Some(Value::Array(entries)) if matches!(field.kind, Kind::Entries(_)) => format!("{} listed", entries.len()),
+        Some(Value::Array(entries)) if matches!(field.kind, ValueKind::Entries(_)) => {
+            format!("{} listed", entries.len())
+        }
         Some(value) => field.kind.write(value),
     }
 }
@@ -44,7 +43,7 @@ pub fn settings(both: [&Answer; 2]) -> Vec<Row<String>> {
     let only_before = both[0].plan.fields().filter(|old| both[1].plan.fields().all(|new| new.key != old.key));
     for field in both[1].plan.fields().chain(only_before) {
         let values = keys.each_ref().map(|keys| keys.get(field.key));
-        let Kind::Entries(fields) = field.kind else {
+        let ValueKind::Entries(fields) = field.kind else {
             compare(field.label, values.map(|value| worded(field, value)));
             continue;
         };

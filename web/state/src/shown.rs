@@ -4,11 +4,8 @@ use std::rc::Rc;
 
 use gridroom_model::{
     Catalog, InputError, Link, Loaded, Overrides,
+    keys::{Field, Keys, ValueKind},
     link::Opened,
-    plan::{
-        Keys,
-        form::{Field, Kind},
-    },
     wire::MeasureRequest,
 };
 
@@ -130,7 +127,7 @@ fn faults(document: &Document, unpriced: Option<&InputError>) -> Vec<Fault> {
 
 fn optional_keys(workload: &str) -> Vec<&'static str> {
     let Some(plan) = settings::example(workload) else { return Vec::new() };
-    let menus = plan.fields().filter(|field| matches!(field.kind, Kind::Flag | Kind::Choice(_)));
+    let menus = plan.fields().filter(|field| matches!(field.kind, ValueKind::Flag | ValueKind::Choice(_)));
     let stays_unset = |key: &&str| plan.with([(*key, "")]).is_ok_and(|plan| !plan.keys().contains_key(*key));
     menus.map(|field| field.key).filter(stays_unset).collect()
 }

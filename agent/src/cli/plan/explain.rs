@@ -13,7 +13,7 @@ use gridroom_model::{
     InputError, Loaded, estimate,
     explain::{AgainstPlan, Diagnosis, LogReader, Report},
     input, limits,
-    search::{Fewest, Proposal, allocation},
+    search::{Fewest, Proposal},
 };
 use serde::Serialize;
 
@@ -147,7 +147,7 @@ fn render(diagnosis: &Diagnosis, planned: Option<&Planned>) -> Result<String> {
         text,
         "\n{BOLD}The plan:{BOLD:#} {code}, {}, on {} ({card})",
         plan.workload.rules().grid(),
-        allocation(plan)
+        plan.allocation()
     )?;
     writeln!(text, "{}", outcome(estimate))?;
     against.remarks.iter().try_for_each(|remark| writeln!(text, "{}", printable(remark)))?;

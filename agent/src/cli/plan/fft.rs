@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use gridroom_model::{
-    Grid, Precision,
+    FftReport, Grid, Precision,
     cards::Architecture,
-    fft::{FftType, Report, Shape},
+    fft::{FftType, Shape},
 };
 
 use super::{fft_list::List, options::TargetArgs};
@@ -43,8 +43,8 @@ fn sixteen_bits(text: &str) -> Result<Precision, &'static str> {
     named.ok_or("give half or bfloat16; the type says whether a plan is single or double")
 }
 
-fn row(report: &Report) -> [String; 5] {
-    let Report { shape, work, low, high, evidence, precision, reason, .. } = report;
+fn row(report: &FftReport) -> [String; 5] {
+    let FftReport { shape, work, low, high, evidence, precision, reason, .. } = report;
     let spectrum = precision.unwrap_or(shape.kind().precision()).complex() * shape.modes();
     let (work, multiple) = match report.refused {
         true => ("refused".into(), String::new()),
@@ -59,8 +59,8 @@ pub fn run(args: &Args) -> Result<()> {
     let (catalog, target) = args.target.load()?;
     let card = target.card.as_deref().and_then(|id| catalog.card(id).ok());
     let is_amd = card.is_some_and(|card| card.architecture == Architecture::Amd);
-    let answer = |shape| Ok(Report::new(shape, args.precision, &target, &catalog)?);
-    let checked = |shape: Result<Shape>| Ok(Report::check(shape?, args.precision)?);
+    let answer = |shape| Ok(FftReport::new(shape, args.precision, &target, &catalog)?);
+    let checked = |shape: Result<Shape>| Ok(FftReport::check(shape?, args.precision)?);
     match &args.list {
         Some(path) => {
             let list = List::open(path)?;
@@ -83,7 +83,7 @@ pub fn run(args: &Args) -> Result<()> {
 /// Goes through the plans twice and keeps none: first to find a bad one before anything is printed, then to print.
 fn print_answers<I: Iterator<Item = Result<Shape>>>(
     shapes: impl Fn() -> Result<I>,
-    answer: impl Fn(Shape) -> Result<Report>,
+    answer: impl Fn(Shape) -> Result<FftReport>,
     json: bool,
 ) -> Result<()> {
     let answers = || shapes().map(|shapes| shapes.map(|shape| answer(shape?)));

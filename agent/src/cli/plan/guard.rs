@@ -7,7 +7,6 @@ use gridroom_model::{
     Loaded, cards,
     guard::{Ruling, Seen},
     input, limits,
-    search::allocation,
     wire::MeasureRequest,
 };
 
@@ -66,7 +65,7 @@ pub fn run(args: &Args) -> Result<Status> {
     };
     let (ruling, estimate) = loaded.rule(seen)?;
     let (plan, card) = (&loaded.plan, &estimate.basis.card_name);
-    say(&format!("{}, on {} ({whose} {card}). {}", plan.subject(), allocation(plan), outcome(&estimate)))?;
+    say(&format!("{}, on {} ({whose} {card}). {}", plan.subject(), plan.allocation(), outcome(&estimate)))?;
     match ruling {
         Ruling::Run => {}
         Ruling::CannotTell => {
@@ -75,7 +74,7 @@ pub fn run(args: &Args) -> Result<Status> {
         }
         Ruling::Stop => {
             let enough = loaded.search(plan)?.fewest_gpus().certain;
-            let enough = enough.map(|enough| format!(" It would fit on {}.", allocation(&enough.plan)));
+            let enough = enough.map(|enough| format!(" It would fit on {}.", enough.plan.allocation()));
             say(&format!("The job stops here.{}", enough.unwrap_or_default()))?;
             return Ok(Status::WillNotRun);
         }

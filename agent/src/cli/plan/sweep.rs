@@ -5,8 +5,9 @@ use std::{fmt::Write, thread};
 use anyhow::Result;
 use gridroom_model::{
     InputError,
+    link::SweepRequest,
     search::markdown,
-    sweep::{Request, Row, Sweep, Table},
+    sweep::{Row, Sweep, Table},
 };
 
 use super::options::PlanArgs;
@@ -46,9 +47,9 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let (loaded, fixed) = args.plan.open()?;
     let request = match &loaded.sweep {
-        Some(linked) if args.vary.is_empty() => Request { fit: linked.fit || args.fit, ..linked.clone() },
+        Some(linked) if args.vary.is_empty() => SweepRequest { fit: linked.fit || args.fit, ..linked.clone() },
         None if args.vary.is_empty() => Err(InputError::new("say what to vary, like --vary grid=512^3,1024^3"))?,
-        _ => Request { vary: args.vary.clone(), fit: args.fit },
+        _ => SweepRequest { vary: args.vary.clone(), fit: args.fit },
     };
     let sweep = Sweep::new(loaded, fixed, request.axes()?, request.fit)?.reading_clusters(clusters::own)?;
     let (mut first_error, mut has_answer) = (None, false);

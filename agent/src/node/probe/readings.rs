@@ -3,8 +3,9 @@
 use anyhow::{Result, bail};
 use gridroom_model::{
     Bytes, Readings, Span, cards,
-    fft::{FftPlan, learn::Answer},
-    figures::{CufftmpState, FixedCost, KnownSize, LibraryFigures, WorkArea},
+    evidence::KnownSize,
+    fft::{FftPlan, WorkArea, learn::Answer},
+    figures::{CufftmpState, FixedCost, LibraryFigures},
 };
 
 use super::{

@@ -10,11 +10,11 @@ use anyhow::{Context, Result};
 use fastrand::Rng;
 use gridroom_model::{
     Bytes, Catalog, Plan, Precision, Span, estimate,
+    evidence::KnownSize,
     fft::{
-        FftPlan, FftType, Shape, Transform,
+        FftPlan, FftType, Shape, Transform, WorkArea,
         learn::{self, Answer, Oracle, sample},
     },
-    figures::{KnownSize, WorkArea},
     plan::Target,
     profile::Score,
     version::CufftVersion,

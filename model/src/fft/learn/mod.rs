@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use super::lengths::Effort;
 use super::{FftTable, Shape, anatomy::Anatomy, lengths::Axes, table::CLOSE_ENOUGH};
-use crate::{Bytes, figures::WorkArea, profile::Score, version::CufftVersion};
+use crate::{Bytes, fft::WorkArea, profile::Score, version::CufftVersion};
 use fit::{Fit, Reading};
 
 /// What a library said to one plan.

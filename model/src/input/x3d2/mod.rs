@@ -11,15 +11,17 @@ use super::Input;
 use crate::{
     InputError, Plan,
     error::{nearest, quote},
-    plan::Keys,
+    keys::Keys,
     workload::x3d2::{
-        BOUNDARIES, CASES, INTEGRATORS, MODELS, OPTIONS, OUTPUTS, POISSON_SOLVERS, STRETCHINGS, UNNAMED,
-        check_case_name,
+        Boundary, CASES, Integrator, Model, Output, Poisson, Stretching, Switch, UNNAMED, check_case_name,
     },
 };
 use schema::{BOUNDARY_KEYS, DOMAIN, PLAIN_KEYS, SOLVER, STRETCHING_KEYS};
 use variables::{Element, Variables};
 pub(super) use write::rewrite;
+
+/// What one end of an axis can be.
+const BOUNDARIES: &[&str] = &[Boundary::Periodic.name(), Boundary::Dirichlet.name(), Boundary::Neumann.name()];
 
 pub(super) fn read(text: &str) -> Result<Input, InputError> {
     let mut reader = Reader { file: Variables::read(text)?, keys: Keys::new() };
@@ -106,7 +108,7 @@ impl<'a> Reader<'a> {
                     self.file.findings.unknown("both-ends", token.line, message.into());
                     self.set(key, "top-bottom");
                 }
-                Some(element) => self.set(key, word("stretching", element, STRETCHINGS)?),
+                Some(element) => self.set(key, word("stretching", element, Stretching::WORDS)?),
                 None => {}
             }
         }
@@ -127,7 +129,9 @@ impl<'a> Reader<'a> {
 
     fn read_solver(&mut self) -> Result<(), InputError> {
         self.required(SOLVER, "time_intg", 1)?;
-        for (key, words) in [("time_intg", INTEGRATORS), ("poisson_solver_type", POISSON_SOLVERS), ("model", MODELS)] {
+        for (key, words) in
+            [("time_intg", Integrator::WORDS), ("poisson_solver_type", Poisson::WORDS), ("model", Model::WORDS)]
+        {
             self.file.get(key, 0).map(|element| word(key, element, words)).transpose()?;
         }
         for key in PLAIN_KEYS {
@@ -136,7 +140,7 @@ impl<'a> Reader<'a> {
             }
         }
         let is_on = |option: &&str| self.file.get(option, 0).is_some_and(|element| element.value == true);
-        let options: Vec<_> = OPTIONS.iter().copied().filter(is_on).collect();
+        let options: Vec<_> = Switch::WORDS.iter().copied().filter(is_on).collect();
         if !options.is_empty() {
             self.set("options", options);
         }
@@ -153,11 +157,11 @@ impl<'a> Reader<'a> {
         let mut outputs = Vec::new();
         for Element { value, token, .. } in &listed {
             let name = value.as_str().unwrap_or_default();
-            if OUTPUTS.contains(&name) {
+            if Output::WORDS.contains(&name) {
                 outputs.push(name);
             } else if !name.is_empty() {
-                let hint =
-                    nearest(name, OUTPUTS.iter().copied()).map_or(String::new(), |near| format!("; write '{near}'"));
+                let hint = nearest(name, Output::WORDS.iter().copied())
+                    .map_or(String::new(), |near| format!("; write '{near}'"));
                 let message = format!("x3d2 silently ignores the output field {}{hint}", quote(name));
                 self.file.findings.ignored(name, token.line, message);
             }

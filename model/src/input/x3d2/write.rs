@@ -8,7 +8,7 @@ use super::{
     schema::{BOUNDARY_KEYS, GROUPS, PLAIN_KEYS, STRETCHING_KEYS},
     variables::{Element, Variables},
 };
-use crate::{InputError, Plan, input::edit::Edits, plan::Keys, workload::x3d2::OPTIONS};
+use crate::{InputError, Plan, input::edit::Edits, keys::Keys, workload::x3d2::Switch};
 
 /// The edits that make `text`, which holds the plan `held`, hold what it can of `wanted`.
 pub(in crate::input) fn rewrite<'a>(text: &'a str, held: &Plan, wanted: &Plan) -> Result<Edits<'a>, InputError> {
@@ -72,7 +72,7 @@ fn variables(keys: &Keys) -> Vec<(&'static str, Vec<Value>)> {
     }));
     variables.extend(PLAIN_KEYS.iter().map(|&key| (key, vec![one(key)])));
     let options = list("options", Value::Null);
-    variables.extend(OPTIONS.iter().map(|&key| (key, vec![options.iter().any(|option| option == key).into()])));
+    variables.extend(Switch::WORDS.iter().map(|&key| (key, vec![options.iter().any(|option| option == key).into()])));
     variables
 }
 

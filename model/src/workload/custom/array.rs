@@ -7,11 +7,11 @@ use serde::Deserialize;
 use super::{data, description::Text, entries::UNCERTAINTY, share::Share};
 use crate::{
     Bytes, Demand, Grid, InputError, Precision, Risk, Span,
-    demand::{Allocator, BufferId, ItemId, Size, Working},
+    demand::{AddedLine, Allocator, BufferId, ItemId, Size, Working},
+    keys::{ValueKind, keys, words},
     limits::{self, check_text},
     phrases,
-    plan::Run,
-    pricing::is_added_line,
+    run::Run,
     workload::{checks::check_entry, phase::Phase},
 };
 
@@ -28,41 +28,81 @@ pub(super) struct Setting<'a> {
     pub run: &'a Run,
 }
 
-/// Its numbers are texts, then formulas, and then one rank's values.
-#[derive(Clone, Debug, Deserialize)]
-pub(super) struct Array<N> {
-    /// Its place in the plan's list.
-    #[serde(skip)]
-    pub index: usize,
-    /// What its line says after the value of its `size`, if it has one.
-    #[serde(skip)]
-    after_size: Option<Arc<str>>,
-    /// Whether an earlier entry has its name.
-    #[serde(skip)]
-    pub may_repeat_name: bool,
-    /// A key whose size is a small number with no unit, and that number.
-    #[serde(skip)]
-    bare: Option<(&'static str, u64)>,
-    pub when: Option<N>,
-    pub repeat: Option<N>,
-    pub name: Option<String>,
-    kind: Option<Kind>,
-    count: Option<N>,
-    bytes_per_point: Option<N>,
-    size: Option<N>,
-    low: Option<N>,
-    high: Option<N>,
-    particles: Option<N>,
-    imbalance: Option<N>,
-    precision: Option<Precision>,
-    halo: Option<N>,
-    in_place: Option<bool>,
-    pad_to: Option<N>,
-    allocator: Option<Source>,
-    outside_pool: Option<bool>,
-    memory: Option<Memory>,
-    space: Option<String>,
-    phase: Option<String>,
+keys! {
+    /// Its numbers are texts, then formulas, and then one rank's values.
+    #[derive(Clone, Debug, Deserialize)]
+    pub(super) struct Array<N> {
+        /// Its line in the estimate.
+        #[key("Name")]
+        pub name: Option<String>,
+        /// Spectral is the half spectrum of a real array.
+        #[key("Kind", default = Values::Real)]
+        kind: Option<Values>,
+        /// How many such arrays.
+        #[key("Count", unset = "1")]
+        count: Option<N>,
+        /// For structs, masks and the like, in place of one value.
+        #[key("Bytes per point")]
+        bytes_per_point: Option<N>,
+        /// The bytes of one array on one rank: like 2GiB, or a formula.
+        #[key("Size", kind = ValueKind::Text, unset = "the rank's part of the grid")]
+        size: Option<N>,
+        /// The least that one array takes, if its size is not certain.
+        #[key("At least")]
+        low: Option<N>,
+        /// The most that one array takes, if its size is not certain.
+        #[key("At most")]
+        high: Option<N>,
+        /// Those of all ranks together, in place of the grid's points.
+        #[key("Particles")]
+        particles: Option<N>,
+        /// How far the fullest rank's particles are above the mean.
+        #[key("Imbalance (%)")]
+        imbalance: Option<N>,
+        /// The width of its reals.
+        #[key("Precision", unset = "the plan's")]
+        precision: Option<Precision>,
+        /// Ghost points at both ends of every axis.
+        #[key("Halo", unset = "the plan's, or none for a spectral array")]
+        halo: Option<N>,
+        /// Pads a real array's last axis to hold its half spectrum.
+        #[key("Transformed in place", default = false)]
+        in_place: Option<bool>,
+        /// The last axis is rounded up to a multiple of this many points.
+        #[key("Pad rows to")]
+        pad_to: Option<N>,
+        /// cudaMalloc, cudaMallocManaged, nvshmem_malloc, ncclMemAlloc or cudaMallocAsync.
+        #[key("Allocator", unset = "the pool, or else plain")]
+        allocator: Option<ArrayAllocator>,
+        /// It competes for what the pool leaves.
+        #[key("Outside the pool", default = false)]
+        outside_pool: Option<bool>,
+        /// Where it lives.
+        #[key("Memory", default = Location::Device)]
+        memory: Option<Location>,
+        /// Arrays and work areas of one phase that name the same space take only the largest.
+        #[key("Shared space")]
+        space: Option<String>,
+        /// Entries with the same phase live together, and are freed before the next.
+        #[key("Phase", unset = "the whole run")]
+        phase: Option<String>,
+        /// A condition, like rank == 0.
+        #[key("Only when", unset = "always")]
+        pub when: Option<N>,
+        /// It is made so many times, with `level` counting from 0.
+        #[key("Levels", unset = "1")]
+        pub repeat: Option<N>,
+    }
+    and {
+        /// Its place in the plan's list.
+        pub index: usize,
+        /// What its line says after the value of its `size`, if it has one.
+        after_size: Option<Arc<str>>,
+        /// Whether an earlier entry has its name.
+        pub may_repeat_name: bool,
+        /// A key whose size is a small number with no unit, and that number.
+        bare: Option<(&'static str, u64)>,
+    }
 }
 
 /// What one array asks for.
@@ -75,30 +115,29 @@ pub(super) struct Taken<'a> {
     pub space: Option<&'a str>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Kind {
-    #[default]
-    Real,
-    Complex,
-    Spectral,
+words! {
+    enum Values {
+        Real = "real",
+        Complex = "complex",
+        Spectral = "spectral",
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Source {
-    Plain,
-    Managed,
-    Symmetric,
-    Nccl,
-    Async,
+words! {
+    enum ArrayAllocator {
+        Plain = "plain",
+        Managed = "managed",
+        Symmetric = "symmetric",
+        Nccl = "nccl",
+        Async = "async",
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Memory {
-    Device,
-    Host,
+words! {
+    enum Location {
+        Device = "device",
+        Host = "host",
+    }
 }
 
 impl<N> Array<N> {
@@ -167,7 +206,7 @@ impl<N> Array<N> {
     }
 
     pub fn is_on_host(&self) -> bool {
-        self.memory == Some(Memory::Host)
+        self.memory() == Location::Host
     }
 
     /// Whether it stands for what a framework loads beside its pool.
@@ -176,16 +215,16 @@ impl<N> Array<N> {
     }
 
     pub fn is_symmetric(&self) -> bool {
-        self.allocator == Some(Source::Symmetric)
+        self.allocator == Some(ArrayAllocator::Symmetric)
     }
 
     pub fn is_spectral(&self) -> bool {
-        self.kind == Some(Kind::Spectral)
+        self.kind() == Values::Spectral
     }
 
     /// Whether its allocator keeps the memory once it is freed.
     pub fn is_on_a_heap(&self) -> bool {
-        matches!(self.allocator, Some(Source::Symmetric | Source::Async))
+        matches!(self.allocator, Some(ArrayAllocator::Symmetric | ArrayAllocator::Async))
     }
 
     /// Whether it lies over this rank's part of the grid.
@@ -201,7 +240,7 @@ impl Array<u64> {
 
     fn point(&self, run: &Run) -> Bytes {
         let precision = self.precision.unwrap_or(run.precision);
-        let value = if self.kind.unwrap_or_default() == Kind::Real { precision.real() } else { precision.complex() };
+        let value = if self.kind() == Values::Real { precision.real() } else { precision.complex() };
         self.bytes_per_point.map_or(value, Bytes::new)
     }
 
@@ -241,7 +280,7 @@ impl Array<u64> {
     ) {
         let Some(first @ Self { index, .. }) = levels.first() else { return };
         let name = first.name.clone().unwrap_or_else(|| format!("Array {index}"));
-        let is_taken = is_added_line(&name)
+        let is_taken = AddedLine::WORDS.contains(&name.as_str())
             || ["fft_work", "fft_data", data::ID, UNCERTAINTY].contains(&name.as_str())
             || name.starts_with("array.");
         let earlier = if first.may_repeat_name { &demand.items } else { &demand.items[..fixed] };
@@ -288,12 +327,12 @@ impl Array<u64> {
     fn extents(&self, setting: &Setting) -> Vec<u64> {
         let Setting { share, halo, transposed_from, .. } = *setting;
         let last = share.local.len() - 1;
-        let is_padded = self.in_place == Some(true) && self.kind.unwrap_or_default() == Kind::Real;
+        let is_padded = self.in_place() && self.kind() == Values::Real;
         let mut values = share.local.to_vec();
         if self.is_spectral() || is_padded {
             values[last] = values[last] / 2 + 1;
         }
-        let is_transformed = is_padded || self.kind.unwrap_or_default() != Kind::Real;
+        let is_transformed = is_padded || self.kind() != Values::Real;
         let transposed =
             transposed_from.filter(|_| is_transformed).map(|first| share.transposes(values.clone(), first));
         let finish = |mut extents: Vec<u64>, halo: u64| {
@@ -312,12 +351,12 @@ impl Array<u64> {
     fn taken(&self, item: ItemId, usual: Allocator, setting: &Setting) -> Taken<'_> {
         let allocator = match self.allocator {
             None if self.is_on_host() => Allocator::Host,
-            None if self.outside_pool != Some(true) => usual,
-            None | Some(Source::Plain) => Allocator::Plain,
-            Some(Source::Managed) => Allocator::Managed,
-            Some(Source::Symmetric) => Allocator::Symmetric,
-            Some(Source::Nccl) => Allocator::Nccl,
-            Some(Source::Async) => Allocator::Async,
+            None if !self.outside_pool() => usual,
+            None | Some(ArrayAllocator::Plain) => Allocator::Plain,
+            Some(ArrayAllocator::Managed) => Allocator::Managed,
+            Some(ArrayAllocator::Symmetric) => Allocator::Symmetric,
+            Some(ArrayAllocator::Nccl) => Allocator::Nccl,
+            Some(ArrayAllocator::Async) => Allocator::Async,
         };
         let size = self.size(setting).max(Bytes::new(self.low.unwrap_or(0)));
         let size = Span::new(self.low.map_or(size, Bytes::new), size, self.high.map_or(size, Bytes::new));
@@ -331,7 +370,7 @@ impl Array<u64> {
             _ if self.when == Some(0) || self.repeat == Some(0) || self.space.is_some() || self.low.is_some() => {
                 Bytes::ZERO
             }
-            Some(Kind::Spectral) => self.point(run) * (grid.points() / 2) * self.count(),
+            Some(Values::Spectral) => self.point(run) * (grid.points() / 2) * self.count(),
             _ => self.point(run) * grid.points() * self.count(),
         }
     }

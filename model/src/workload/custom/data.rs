@@ -4,7 +4,7 @@ use super::{fft::Fft, share::Share};
 use crate::{
     Bytes, Demand, Span,
     demand::{BufferId, ItemId, Refusal, Size},
-    plan::Run,
+    run::Run,
 };
 
 /// The id of its line.
@@ -37,7 +37,7 @@ impl Data {
             for shape in plans.iter().filter(|_| fft.is_local()).map(|plan| plan.shape()) {
                 let spectrum = precision.complex() * shape.modes();
                 let input = if shape.kind().is_real() { precision.real() * shape.points() } else { spectrum };
-                let output = if fft.is_in_place() { Bytes::ZERO } else { input };
+                let output = if fft.in_place() { Bytes::ZERO } else { input };
                 data.needed = data.needed.max(spectrum + output);
                 data.unpadded = data.unpadded.max(input + output);
             }

@@ -6,19 +6,19 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::{
-    FORM, Parameter,
+    Parameter, Settings,
     array::Array,
     fft::Fft,
-    pool::Choice,
+    pool::PoolName,
     rule::{Offer, Rule, WrittenChange, WrittenRule},
     share::Split,
 };
 use crate::{
     InputError,
     formula::{Formula, Formulas, Input, Parser, Type},
+    keys::{KeyType, Keys, ValueKind, from_keys, keys},
     limits,
-    plan::{Keys, fields_of, form::Kind, from_keys},
-    workload::phase::Phases,
+    workload::{fields_of, phase::Phases},
 };
 
 /// The first inputs of the formulas. The parameters follow.
@@ -27,49 +27,92 @@ pub(super) const BUILT_IN: [&str; 10] = ["nx", "ny", "nz", "nt", "ranks", "real"
 pub(super) const PROCESS_GRID: std::ops::Range<usize> = 6..10;
 
 /// A formula as it is written, be that a number or a boolean.
+#[derive(Debug)]
 pub(super) struct Text(pub String);
+
+impl KeyType for Text {
+    const KIND: ValueKind = ValueKind::Formula;
+}
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Value::deserialize(deserializer).map(|value| Self(Kind::Formula.write(&value)))
+        Value::deserialize(deserializer).map(|value| Self(ValueKind::Formula.write(&value)))
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Written {
-    parameters: Keys,
-    r#let: BTreeMap<String, Text>,
-    array: Vec<Array<Text>>,
-    fft: Vec<Fft<Text>>,
-    rule: Vec<WrittenRule>,
-    change: Vec<WrittenChange>,
-    process_grid: Option<Vec<Text>>,
-    halo: Option<Text>,
-    nccl_communicators: Option<Text>,
-    stack_bytes: Option<Text>,
-}
-
-/// The keys that take no formula.
-#[derive(Debug, Deserialize)]
-pub(super) struct Options {
-    pub about: Option<String>,
-    pub uncertainty: Option<u64>,
-    pub split: Option<Split>,
-    pub phases: Option<Vec<String>>,
-    pub shared_work_area: Option<bool>,
-    pub pool: Option<Choice>,
-    pub needs_cuda: Option<bool>,
-    pub cublas: Option<bool>,
-    pub cusparse: Option<bool>,
-    pub cuda_aware_mpi: Option<bool>,
+keys! {
+    /// The keys of a description.
+    #[derive(Debug, Default, Deserialize)]
+    #[serde(default)]
+    pub(super) struct Written {
+        /// Arrays over the grid, and buffers of a fixed size.
+        #[key("Arrays", kind = ValueKind::Entries(Array::<Text>::FORM))]
+        array: Vec<Array<Text>>,
+        /// A forward and a backward plan, each with its own work area.
+        #[key("Transforms", kind = ValueKind::Entries(Fft::<Text>::FORM))]
+        fft: Vec<Fft<Text>>,
+        /// The phases in order, so that a slip in an entry's is an error.
+        #[key("Phases", unset = "those that the entries name")]
+        pub phases: Option<Vec<String>>,
+        /// The plans of a phase share the largest.
+        #[key("One FFT work area", default = false)]
+        pub shared_work_area: Option<bool>,
+        /// Along the first axis, the first two or the first three.
+        #[key("Split", default = Split::Slab)]
+        pub split: Option<Split>,
+        /// Ranks along each axis, in place of the split.
+        #[key("Process grid")]
+        process_grid: Option<Vec<Text>>,
+        /// Ghost points at both ends of every axis of real and complex arrays.
+        #[key("Halo", unset = "0")]
+        halo: Option<Text>,
+        /// The allocator behind the arrays and work areas.
+        #[key("Pool", default = PoolName::None)]
+        pub pool: Option<PoolName>,
+        /// The description does not hold on AMD cards.
+        #[key("Needs CUDA", default = false)]
+        pub needs_cuda: Option<bool>,
+        /// One handle.
+        #[key("cuBLAS", default = false)]
+        pub cublas: Option<bool>,
+        /// One handle.
+        #[key("cuSPARSE", default = false)]
+        pub cusparse: Option<bool>,
+        /// The code's own, beside NVSHMEM's.
+        #[key("NCCL communicators", unset = "0")]
+        nccl_communicators: Option<Text>,
+        /// Whether MPI is given device buffers.
+        #[key("CUDA-aware MPI", default = true)]
+        pub cuda_aware_mpi: Option<bool>,
+        /// The largest kernel frame or the stack limit, in bytes, if above 1024.
+        #[key("Thread stack")]
+        stack_bytes: Option<Text>,
+        /// Where the description comes from and what it leaves out. Each estimate notes it.
+        #[key("About")]
+        pub about: Option<String>,
+        /// The share of the arrays to add to the top of the range.
+        #[key("Uncertainty (%)")]
+        pub uncertainty: Option<u64>,
+        /// Settings for the code's users, like { stages = { default = 3 } }.
+        #[key("Parameters")]
+        parameters: Keys,
+        /// Names for formulas, like { cells = "nx * ny * nz" }.
+        #[key("Formulas", name = "let")]
+        lets: BTreeMap<String, Text>,
+        /// What the code refuses, or may fail on.
+        #[key("Rules", kind = ValueKind::Entries(WrittenRule::FORM))]
+        rule: Vec<WrittenRule>,
+        /// What advice may try.
+        #[key("Changes", kind = ValueKind::Entries(WrittenChange::FORM))]
+        change: Vec<WrittenChange>,
+    }
 }
 
 #[derive(Debug)]
 pub(super) struct Description {
     /// All of it, as it is stored.
     pub keys: Keys,
-    pub options: Options,
+    pub written: Written,
     pub parameters: Vec<Parameter>,
     pub formulas: Formulas,
     pub arrays: Vec<Array<Formula>>,
@@ -137,9 +180,10 @@ impl Reader<'_> {
             .parameters
             .iter()
             .map(|parameter| parameter.name.as_str())
-            .chain(fields_of(FORM).map(|field| field.key));
-        let field =
-            fields_of(FORM).find(|field| field.key == name).ok_or_else(|| InputError::unknown("key", name, known))?;
+            .chain(fields_of(Settings::FORM).map(|field| field.key));
+        let field = fields_of(Settings::FORM)
+            .find(|field| field.key == name)
+            .ok_or_else(|| InputError::unknown("key", name, known))?;
         field.kind.read(value).map(drop)
     }
 }
@@ -153,22 +197,22 @@ fn check_is_not_built_in(name: &str) -> Result<(), InputError> {
 
 impl Description {
     pub fn read(keys: Keys) -> Result<Self, InputError> {
-        let (written, options): (Written, Options) = (from_keys(&keys)?, from_keys(&keys)?);
+        let written: Written = from_keys(&keys)?;
         let declare = |(name, declared): (&String, &Value)| {
             let parameter = check_is_not_built_in(name).and_then(|()| Parameter::new(name, declared));
             let parameter =
-                parameter.and_then(|parameter| parameter.check_is_free(fields_of(FORM)).map(|()| parameter));
+                parameter.and_then(|parameter| parameter.check_is_free(fields_of(Settings::FORM)).map(|()| parameter));
             parameter.map_err(|error| error.at_key(format!("parameters.{name}")))
         };
         let parameters = written.parameters.iter().map(declare).collect::<Result<Vec<_>, _>>()?;
-        for name in written.r#let.keys() {
+        for name in written.lets.keys() {
             let twice = written.parameters.contains_key(name).then(|| InputError::new("a parameter has this name too"));
             let checked = Parser::check_name(name).and(check_is_not_built_in(name)).and(twice.map_or(Ok(()), Err));
             checked.map_err(|error| error.at_key(format!("let.{name}")))?;
         }
         let built_in = BUILT_IN.map(|name| Input { name, kind: Type::Number, words: Vec::new() });
         let inputs = built_in.into_iter().chain(parameters.iter().map(Parameter::input)).collect();
-        let lets = written.r#let.iter().map(|(name, text)| (name.as_str(), text.0.as_str()));
+        let lets = written.lets.iter().map(|(name, text)| (name.as_str(), text.0.as_str()));
         let mut reader = Reader { parser: Parser::new(inputs, lets)?, parameters: &parameters };
 
         let (mut arrays, mut names) = (Vec::new(), BTreeSet::new());
@@ -183,30 +227,33 @@ impl Description {
             let entry = format!("fft.{index}");
             ffts.push(fft.try_map(|key, text| reader.in_entry(&entry, key, text, fft.repeat.is_some()))?.placed(index));
         }
-        let rules = written.rule.into_iter().enumerate().map(|(index, rule)| rule.read(index, &mut reader));
+        let rules = written.rule.iter().enumerate().map(|(index, rule)| rule.read(index, &mut reader));
         let mut rules = rules.collect::<Result<Vec<_>, _>>()?;
         rules.sort_by_key(|rule| rule.outcome);
-        let offers = written.change.into_iter().enumerate().map(|(index, change)| change.read(index, &mut reader));
+        let offers = written.change.iter().enumerate().map(|(index, change)| change.read(index, &mut reader));
         let offers = offers.collect::<Result<_, _>>()?;
         let along = |(axis, text)| reader.fixed(format!("process_grid.{axis}"), text, Type::Number);
         let process_grid =
             written.process_grid.as_ref().map(|all| all.iter().enumerate().map(along).collect()).transpose()?;
-        let halo = written.halo.or(written.parameters.contains_key("halo").then(|| Text("halo".into())));
-        let [halo, nccl_communicators, stack_bytes] =
-            [("halo", halo), ("nccl_communicators", written.nccl_communicators), ("stack_bytes", written.stack_bytes)]
-                .map(|(key, text)| text.map(|text| reader.fixed(key.into(), &text, Type::Number)).transpose());
+        let parameter = written.parameters.contains_key("halo").then(|| Text("halo".into()));
+        let [halo, nccl_communicators, stack_bytes] = [
+            ("halo", written.halo.as_ref().or(parameter.as_ref())),
+            ("nccl_communicators", written.nccl_communicators.as_ref()),
+            ("stack_bytes", written.stack_bytes.as_ref()),
+        ]
+        .map(|(key, text)| text.map(|text| reader.fixed(key.into(), text, Type::Number)).transpose());
 
         let formulas = reader.parser.finish();
         let is_split = arrays.iter().any(Array::follows_split)
             || ffts.iter().any(Fft::follows_split)
             || formulas.uses_any(PROCESS_GRID)
-            || options.split.is_some()
+            || written.split.is_some()
             || written.process_grid.is_some()
             || formulas.are_constant();
         let (halo, nccl_communicators, stack_bytes) = (halo?, nccl_communicators?, stack_bytes?);
         let description = Self {
             keys,
-            options,
+            written,
             parameters,
             formulas,
             arrays,
@@ -223,7 +270,7 @@ impl Description {
     }
 
     pub fn phases(&self) -> Phases<'_> {
-        Phases(self.options.phases.as_deref())
+        Phases(self.written.phases.as_deref())
     }
 
     /// Whatever is written as a plain number is checked here, and the rest once it is worked out.
@@ -232,11 +279,11 @@ impl Description {
         for (key, limit, value) in [
             ("halo", limits::AXIS_LENGTH, self.halo.as_ref().and_then(constant)),
             ("nccl_communicators", limits::ENTRIES, self.nccl_communicators.as_ref().and_then(constant)),
-            ("uncertainty", limits::PERCENT, self.options.uncertainty),
+            ("uncertainty", limits::PERCENT, self.written.uncertainty),
         ] {
             limit.check(value.unwrap_or(0)).map_err(|error| error.at_key(key))?;
         }
-        limits::check_prose(self.options.about.as_deref().unwrap_or_default())
+        limits::check_prose(self.written.about.as_deref().unwrap_or_default())
             .map_err(|error| error.at_key("about"))?;
         self.phases().check("array", self.arrays.iter().map(Array::phase))?;
         self.phases().check("fft", self.ffts.iter().map(Fft::phase))?;

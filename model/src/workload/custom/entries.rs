@@ -10,8 +10,8 @@ use super::{
 use crate::{
     Bytes, Demand, Grid, Risk, Span,
     demand::{Allocator, Handle, Refusal, Size},
-    plan::Run,
     pool::Pool,
+    run::Run,
     workload::{checks::short_line, phase::Phase},
 };
 
@@ -36,7 +36,7 @@ impl Entries<'_> {
         let phases = self.arrays.iter().map(Array::phase).chain(self.ffts.iter().map(Fft::phase));
         let mut grouped = self.description.phases().group(phases.zip(0..));
         // A heap never shrinks. Unless their order is given, the phases that grow one may come before any other.
-        if self.description.options.phases.is_none() {
+        if self.description.written.phases.is_none() {
             let keeps_memory = |entry: &usize| match self.arrays.get(*entry) {
                 Some(array) => array.is_on_a_heap(),
                 None => !self.ffts[entry - self.arrays.len()].is_local(),
@@ -84,7 +84,7 @@ impl Entries<'_> {
         demand.items.reserve(self.arrays.len() + 4);
         demand.events.reserve(self.arrays.len() + 4 * self.ffts.len() + 4);
         levels.for_each(|levels| Array::declare(levels, &mut demand, fixed, &setting, &mut taken));
-        let lines = Lines::declare(&mut demand, &self.ffts, self.description.options.shared_work_area == Some(true));
+        let lines = Lines::declare(&mut demand, &self.ffts, self.description.written.shared_work_area());
         self.open_handles(&mut demand, run);
 
         let phases = grouped.iter().map(|(phase, entries)| {
@@ -103,7 +103,7 @@ impl Entries<'_> {
         }
         let unlisted = data::unlisted(&mut demand, &data);
         if let Some((percent, ((_, lasting, _), passing))) =
-            self.description.options.uncertainty.zip(phases.split_first())
+            self.description.written.uncertainty.zip(phases.split_first())
         {
             for (id, allocator) in [(UNCERTAINTY, demand.usual_allocator()), ("host_uncertainty", Allocator::Host)] {
                 let listed = |arrays| listed(arrays, allocator == Allocator::Host);
@@ -133,12 +133,12 @@ impl Entries<'_> {
     }
 
     fn open_handles(&self, demand: &mut Demand, run: &Run) {
-        let options = &self.description.options;
+        let written = &self.description.written;
         let handles = [
-            (Handle::Cublas, u64::from(options.cublas == Some(true))),
-            (Handle::Cusparse, u64::from(options.cusparse == Some(true))),
+            (Handle::Cublas, u64::from(written.cublas())),
+            (Handle::Cusparse, u64::from(written.cusparse())),
             (Handle::Nccl(run.gpus), self.nccl_communicators),
-            (Handle::Mpi, u64::from(run.gpus > 1 && options.cuda_aware_mpi != Some(false))),
+            (Handle::Mpi, u64::from(run.gpus > 1 && written.cuda_aware_mpi())),
             (Handle::Stack(Bytes::new(self.stack_bytes.unwrap_or(0)).into()), u64::from(self.stack_bytes.is_some())),
         ];
         for (handle, count) in handles {

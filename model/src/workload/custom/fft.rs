@@ -8,55 +8,90 @@ use super::{array::Taken, share::Share};
 use crate::{
     Bytes, Demand, InputError, Precision, Risk, Span,
     demand::{Allocator, BufferId, Event, ItemId, Refusal, Size},
-    fft::{FftPlan, Shape, Transform, half},
+    fft::{FftPlan, Shape, Transform},
+    half,
+    keys::{keys, words},
     limits::{self, check_text},
-    plan::Run,
+    run::Run,
     workload::{checks::check_entry, fft_shape, phase::Phase},
 };
 
-/// Its numbers are texts, then formulas, and then one rank's values.
-#[derive(Clone, Debug, Deserialize)]
-pub(super) struct Fft<N> {
-    /// Its place in the plan's list.
-    #[serde(skip)]
-    index: usize,
-    pub when: Option<N>,
-    pub repeat: Option<N>,
-    transform: Option<Pair>,
-    library: Option<Library>,
-    n: Option<Vec<N>>,
-    axes: Option<N>,
-    batch: Option<N>,
-    strided: Option<N>,
-    space: Option<String>,
-    direction: Option<Direction>,
-    staged: Option<bool>,
-    in_place: Option<bool>,
-    outside_pool: Option<bool>,
-    precision: Option<Precision>,
-    phase: Option<String>,
+keys! {
+    /// Its numbers are texts, then formulas, and then one rank's values.
+    #[derive(Clone, Debug, Deserialize)]
+    pub(super) struct Fft<N> {
+        /// Real or complex.
+        #[key("Transform", default = Pair::R2c)]
+        transform: Option<Pair>,
+        /// cuFFT transforms each rank's own part. cuFFTMp transforms the whole grid, and holds a descriptor.
+        #[key("Library", default = FftBackend::Cufft)]
+        library: Option<FftBackend>,
+        /// cuFFT plans for the whole axes, then for each split axis after a transpose. List its buffers as arrays.
+        #[key("In stages over the whole grid")]
+        staged: Option<bool>,
+        /// Slowest first, in place of the grid's.
+        #[key("Own lengths")]
+        n: Option<Vec<N>>,
+        /// The last so many; the others are a batch.
+        #[key("Axes transformed", unset = "all")]
+        axes: Option<N>,
+        /// Arrays that one plan transforms at once.
+        #[key("Batch", unset = "1")]
+        batch: Option<N>,
+        /// true, or a condition, if its points are not next to each other: each plan may take a copy of its data more.
+        #[key("Strided")]
+        strided: Option<N>,
+        /// A plan for each. Choose one if a c2c plan serves both.
+        #[key("Directions", default = Direction::Both)]
+        direction: Option<Direction>,
+        /// Off needs an input and an output: two descriptors for cuFFTMp.
+        #[key("In place", default = true)]
+        pub in_place: Option<bool>,
+        /// Half and bfloat16 take only powers of two.
+        #[key("Precision", unset = "the plan's")]
+        precision: Option<Precision>,
+        /// It competes for what the pool leaves.
+        #[key("Outside the pool", default = false)]
+        outside_pool: Option<bool>,
+        /// Arrays and work areas of one phase that name the same space take only the largest.
+        #[key("Shared space")]
+        space: Option<String>,
+        /// Entries with the same phase live together, and are freed before the next.
+        #[key("Phase", unset = "the whole run")]
+        phase: Option<String>,
+        /// A condition, like rank == 0.
+        #[key("Only when", unset = "always")]
+        pub when: Option<N>,
+        /// It is made so many times, with `level` counting from 0.
+        #[key("Levels", unset = "1")]
+        pub repeat: Option<N>,
+    }
+    and {
+        /// Its place in the plan's list.
+        index: usize,
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Pair {
-    R2c,
-    C2c,
+words! {
+    enum Pair {
+        R2c = "r2c",
+        C2c = "c2c",
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Library {
-    Cufft,
-    Cufftmp,
+words! {
+    enum FftBackend {
+        Cufft = "cufft",
+        Cufftmp = "cufftmp",
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Direction {
-    Both,
-    Forward,
-    Backward,
+words! {
+    enum Direction {
+        Both = "both",
+        Forward = "forward",
+        Backward = "backward",
+    }
 }
 
 impl<N> Fft<N> {
@@ -106,7 +141,7 @@ impl<N> Fft<N> {
 
     /// Whether its shapes depend on the rank's own extents.
     pub fn is_local(&self) -> bool {
-        self.library != Some(Library::Cufftmp)
+        self.library() != FftBackend::Cufftmp
     }
 
     /// Whether the plan says that each rank transforms its own part, with no transposes.
@@ -114,16 +149,12 @@ impl<N> Fft<N> {
         self.is_local() && self.staged.map_or(self.library.is_some(), |staged| !staged)
     }
 
-    pub fn is_in_place(&self) -> bool {
-        self.in_place != Some(false)
-    }
-
     pub fn precision(&self, run: &Run) -> Precision {
         self.precision.unwrap_or(run.precision)
     }
 
     pub fn descriptors(&self) -> u64 {
-        if self.is_local() { 0 } else { 1 + u64::from(!self.is_in_place()) }
+        if self.is_local() { 0 } else { 1 + u64::from(!self.in_place()) }
     }
 }
 
@@ -211,13 +242,13 @@ impl Fft<u64> {
 
     fn wanted_plans(&self, share: &Share, run: &Run) -> Result<Vec<FftPlan>, Refusal> {
         let Share { grid, parts, local } = *share;
-        let is_real = self.transform != Some(Pair::C2c);
+        let is_real = self.transform() != Pair::C2c;
         let transforms =
             if is_real { [Transform::RealForward, Transform::RealBackward] } else { [Transform::Complex; 2] };
-        let transforms = match self.direction {
-            Some(Direction::Forward) => &transforms[..1],
-            Some(Direction::Backward) => &transforms[1..],
-            None | Some(Direction::Both) => &transforms,
+        let transforms = match self.direction() {
+            Direction::Forward => &transforms[..1],
+            Direction::Backward => &transforms[1..],
+            Direction::Both => &transforms,
         };
         let shape = |n: &[u64], lines: u64, transform| {
             let batch = lines.saturating_mul(self.batch.unwrap_or(1));
@@ -274,7 +305,7 @@ pub(super) struct Lines {
 impl Lines {
     pub fn declare(demand: &mut Demand, all: &[Fft<u64>], is_shared: bool) -> Option<Self> {
         let borrows = demand.pool.is_some_and(|(pool, _)| pool.framework.borrows_work_areas());
-        let formula = if is_shared || borrows && all.iter().all(|fft| fft.outside_pool != Some(true)) {
+        let formula = if is_shared || borrows && all.iter().all(|fft| !fft.outside_pool()) {
             "One area, for the plan that needs most"
         } else {
             "One area for each plan"
@@ -305,7 +336,7 @@ impl Lines {
         let mut in_spaces = BTreeMap::<_, Area>::new();
         for fft in entries {
             let plans = fft.plans(share, run)?;
-            let is_pooled = demand.pool.is_some() && fft.is_local() && fft.outside_pool != Some(true);
+            let is_pooled = demand.pool.is_some() && fft.is_local() && !fft.outside_pool();
             for &plan in &plans {
                 demand.events.push(Event::Plan(plan));
                 let mut own = Area::default();

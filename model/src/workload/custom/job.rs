@@ -16,7 +16,7 @@ use crate::{
     demand::{Event, Job, Layout, Refusal, Size},
     formula::{Evaluator, Formula, Number},
     limits,
-    plan::Run,
+    run::Run,
     workload::phase,
 };
 
@@ -66,7 +66,7 @@ impl Settings {
             let message = "No `[[array]]` or `[[fft]]` takes any memory, so nothing of the grid's is counted.";
             job.risks.insert(0, Risk::new("no_entries", message).settled_by("array"));
         }
-        job.notes.extend(self.description.options.about.clone());
+        job.notes.extend(self.description.written.about.clone());
         job.effort = evaluator.effort;
         Ok(job)
     }
@@ -104,7 +104,7 @@ impl Settings {
         let worked_out =
             description.process_grid.as_ref().map(|all| all.iter().map(|&along| evaluator.amount(along)).collect());
         let given = self.process_grid.clone().or(worked_out.transpose()?);
-        let parts = share::parts(&self.grid, given, description.options.split.unwrap_or_default(), ranks)?;
+        let parts = share::parts(&self.grid, given, description.written.split(), ranks)?;
         PROCESS_GRID.zip(&parts).for_each(|(input, &along)| evaluator.set_input(input, along.into()));
         Ok(parts)
     }

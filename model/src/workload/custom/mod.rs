@@ -8,7 +8,6 @@ mod data;
 mod description;
 mod entries;
 mod fft;
-mod form;
 mod job;
 mod parameter;
 mod pool;
@@ -25,11 +24,11 @@ use crate::{
     Bytes, Grid, InputError, Precision,
     demand::{Job, Refusal},
     formula::Formula,
-    plan::{Keys, Run, from_keys},
+    keys::{Field, Keys, from_keys, joined, keys},
+    run::Run,
 };
-use description::Description;
+use description::{Description, Written};
 use fft::Fft;
-pub(super) use form::{FORM, SHIPPED_FORM};
 pub use parameter::Parameter;
 use pool::Tuning;
 
@@ -50,9 +49,13 @@ pub struct Settings {
     pub(super) shipped: Option<&'static Shipped>,
 }
 
-#[derive(Deserialize)]
-struct Size {
-    grid: Grid,
+keys! {
+    #[derive(Deserialize)]
+    struct GridKey {
+        /// Slowest axis first, as in C and NumPy. Formulas call them nx, ny, nz and nt.
+        #[key("Grid")]
+        grid: Grid,
+    }
 }
 
 impl Serialize for Settings {
@@ -69,19 +72,27 @@ impl Serialize for Settings {
 }
 
 impl Settings {
+    /// The keys of a `custom` plan.
+    pub const FORM: &[Field] =
+        &joined::<{ 1 + Written::FORM.len() + Tuning::FORM.len() }>(&[GridKey::FORM, Written::FORM, Tuning::FORM]);
+
+    /// A plan that names a shipped code has these, and that code's parameters.
+    pub const SHIPPED_FORM: &[Field] = &joined::<{ 1 + Tuning::FORM.len() }>(&[
+        &[Field { help: "In the order that the code's own input has.", ..GridKey::FORM[0] }],
+        Tuning::FORM,
+    ]);
+
     /// Reads the keys of a `custom` plan.
     pub(super) fn read(keys: &Keys) -> Result<Self, InputError> {
         let process_grid = keys.get("process_grid").and_then(|parts| Vec::<u64>::deserialize(parts).ok());
         let is_described = |(key, value): &(&String, &Value)| {
-            FORM.iter().any(|field| field.key == *key)
-                && *key != "grid"
-                && !Tuning::KEYS.contains(&key.as_str())
+            Written::FORM.iter().any(|field| field.key == *key)
                 && (*key != "process_grid" || process_grid.is_none())
                 && keys.get("parameters").and_then(|parameters| parameters.get(key)).is_none()
                 && (*key == "phases" || value.as_array().is_none_or(|list| !list.is_empty()))
         };
         let described = keys.iter().filter(is_described).map(|(key, value)| (key.clone(), value.clone())).collect();
-        let grid = from_keys::<Size>(keys)?.grid;
+        let grid = from_keys::<GridKey>(keys)?.grid;
         let description = Arc::new(Description::read(described)?);
         Self { grid, process_grid, values: Keys::new(), tuning: Tuning::default(), description, shipped: None }
             .with_values(keys)
@@ -89,7 +100,7 @@ impl Settings {
 
     /// This description as the code `shipped`, with the grid and values of a plan that names it.
     pub(super) fn for_plan(&self, shipped: &'static Shipped, keys: &Keys) -> Result<Self, InputError> {
-        let grid = from_keys::<Size>(keys)?.grid;
+        let grid = from_keys::<GridKey>(keys)?.grid;
         super::checks::check_axes(&grid, self.grid.len()..=self.grid.len(), shipped.label())?;
         Self { grid, values: Keys::new(), shipped: Some(shipped), ..self.clone() }.with_values(keys)
     }
@@ -124,7 +135,7 @@ impl Settings {
     }
 
     pub(super) fn about(&self) -> &str {
-        self.description.options.about.as_deref().unwrap_or_default()
+        self.description.written.about.as_deref().unwrap_or_default()
     }
 
     /// The grid with a power of two along each axis that a 16-bit plan transforms, if it has none yet.
@@ -144,7 +155,7 @@ impl Settings {
     fn changes_of_transforms(&self, run: &Run) -> Vec<Change> {
         let ffts: &[Fft<Formula>] = &self.description.ffts;
         let mut changes = Vec::new();
-        if self.description.options.shared_work_area != Some(true) && !ffts.is_empty() {
+        if !self.description.written.shared_work_area() && !ffts.is_empty() {
             let (title, cost) = match self.pool().is_some_and(|pool| pool.caches_plans) {
                 true => (
                     "Turn off CuPy's plan cache",
@@ -241,7 +252,7 @@ impl Rules for Settings {
         let description = &self.description;
         let axes = match self.process_grid.is_some() || description.process_grid.is_some() {
             true => self.grid.len(),
-            false if description.is_split => description.options.split.unwrap_or_default() as usize,
+            false if description.is_split => description.written.split().axes(),
             false => return u32::MAX,
         };
         self.grid.iter().take(axes).product::<u64>().try_into().unwrap_or(u32::MAX)
@@ -254,15 +265,15 @@ impl Rules for Settings {
     }
 
     fn runs_on_amd(&self) -> bool {
-        let Description { options, arrays, ffts, .. } = &*self.description;
+        let Description { written, arrays, ffts, .. } = &*self.description;
         // Pricing finds those that only some runs have.
         let needs_nvshmem = ffts.iter().any(|fft| !fft.is_local() && fft.when.is_none())
             || arrays.iter().any(|array| array.is_symmetric() && array.when.is_none());
-        options.needs_cuda != Some(true) && !needs_nvshmem
+        !written.needs_cuda() && !needs_nvshmem
     }
 
     fn why_not_amd(&self) -> &'static str {
-        if self.description.options.needs_cuda == Some(true) { "is described for CUDA only" } else { "needs CUDA" }
+        if self.description.written.needs_cuda() { "is described for CUDA only" } else { "needs CUDA" }
     }
 
     fn place(&self, key: &str, _run: &Run) -> Place {

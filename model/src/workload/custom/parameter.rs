@@ -7,14 +7,9 @@ use crate::{
     InputError,
     error::{nearest, quote},
     formula::{Evaluator, Formulas, Input, Number, Parser, Type},
+    keys::{Field, ValueKind, from_keys},
     limits,
-    plan::{
-        form::{Field, Kind},
-        from_keys,
-    },
 };
-
-const KEYS: [&str; 5] = ["default", "choices", "min", "max", "help"];
 
 /// A key of the plan that formulas can read.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,8 +27,8 @@ pub struct Parameter {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
-struct Written {
+#[serde(default, deny_unknown_fields)]
+struct Declaration {
     default: Option<Value>,
     choices: Vec<Value>,
     min: Option<i64>,
@@ -45,13 +40,10 @@ impl Parameter {
     /// Reads one line of `[parameters]`. A lone value is a default.
     pub(super) fn new(name: &str, declared: &Value) -> Result<Self, InputError> {
         Parser::check_name(name)?;
-        let Written { default, choices, min, max, help } = match declared {
-            Value::Object(keys) => match keys.keys().find(|key| !KEYS.contains(&key.as_str())) {
-                Some(key) => return Err(InputError::unknown("key", key, KEYS)),
-                None => from_keys(keys)?,
-            },
-            Value::Array(choices) => Written { choices: choices.clone(), ..Written::default() },
-            default => Written { default: Some(default.clone()), ..Written::default() },
+        let Declaration { default, choices, min, max, help } = match declared {
+            Value::Object(keys) => from_keys(keys)?,
+            Value::Array(choices) => Declaration { choices: choices.clone(), ..Declaration::default() },
+            default => Declaration { default: Some(default.clone()), ..Declaration::default() },
         };
         limits::check_prose(&help)?;
         limits::CHOICES.check(choices.len() as u64)?;
@@ -79,7 +71,7 @@ impl Parameter {
 
     /// One of its values as a user types it.
     pub fn text(value: &Value) -> String {
-        Kind::Text.write(value)
+        ValueKind::Text.write(value)
     }
 
     /// The stored form of `value`.
@@ -91,7 +83,7 @@ impl Parameter {
     pub(super) fn read(&self, text: &str) -> Result<Value, InputError> {
         let text = text.trim().trim_matches(['"', '\'']);
         let value = match self.kind {
-            Type::Boolean => Kind::Flag.read(text)?,
+            Type::Boolean => ValueKind::Flag.read(text)?,
             Type::Word => limits::check_name(text).map(|()| text.into())?,
             Type::Number => match (whole_number(text)?, self.range.start(), self.range.end()) {
                 (number, ..) if self.range.contains(&number) => number.into(),

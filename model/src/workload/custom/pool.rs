@@ -5,36 +5,55 @@ use serde::{Deserialize, Serialize};
 use super::Settings;
 use crate::{
     InputError,
-    plan::{Keys, from_keys},
+    keys::{Keys, from_keys, keys, words},
     pool::{Framework, Pool},
     workload::Place,
 };
 
-/// A description's `pool`.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Choice {
-    None,
-    #[serde(untagged)]
-    Of(Framework),
+words! {
+    /// A description's `pool`.
+    pub(super) enum PoolName {
+        None = "none",
+        Cupy = "cupy",
+        Torch = "torch",
+        Jax = "jax",
+        Amrex = "amrex",
+        Async = "async",
+    }
 }
 
-/// What a job's environment sets, so that a plan for a shipped code has these keys too.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Tuning {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pool_fraction: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    expandable_segments: Option<bool>,
+impl PoolName {
+    fn framework(self) -> Option<Framework> {
+        match self {
+            Self::None => None,
+            Self::Cupy => Some(Framework::Cupy),
+            Self::Torch => Some(Framework::Torch),
+            Self::Jax => Some(Framework::Jax),
+            Self::Amrex => Some(Framework::Amrex),
+            Self::Async => Some(Framework::Async),
+        }
+    }
+}
+
+keys! {
+    /// What a job's environment sets, so that a plan for a shipped code has these keys too.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+    pub(super) struct Tuning {
+        /// What JAX or AMReX takes of the card at start, or 0 to grow on demand. For CuPy and PyTorch, a limit.
+        #[key("Pool's share", unset = "0.75 for JAX and AMReX")]
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pool_fraction: Option<f64>,
+        /// PyTorch's setting.
+        #[key("Expandable segments", default = false)]
+        #[serde(skip_serializing_if = "Option::is_none")]
+        expandable_segments: Option<bool>,
+    }
 }
 
 impl Tuning {
-    pub const KEYS: [&str; 2] = ["pool_fraction", "expandable_segments"];
-
     /// These settings with those of `keys` in their place.
     pub fn with(self, keys: &Keys) -> Result<Self, InputError> {
-        let own = Self::KEYS.into_iter().filter_map(|key| Some((key.into(), keys.get(key)?.clone())));
-        let Self { pool_fraction, expandable_segments } = from_keys(&own.collect())?;
+        let Self { pool_fraction, expandable_segments } = from_keys(keys)?;
         Ok(Self {
             pool_fraction: pool_fraction.or(self.pool_fraction),
             expandable_segments: expandable_segments.or(self.expandable_segments),
@@ -44,13 +63,12 @@ impl Tuning {
 
 impl Settings {
     pub(super) fn pool(&self) -> Option<Pool> {
-        let options = &self.description.options;
-        let Some(Choice::Of(framework)) = options.pool else { return None };
-        let usual = Pool::new(framework);
+        let written = &self.description.written;
+        let usual = Pool::new(written.pool().framework()?);
         Some(Pool {
             fraction: self.tuning.pool_fraction,
-            is_expandable: self.tuning.expandable_segments == Some(true),
-            caches_plans: usual.caches_plans && options.shared_work_area != Some(true),
+            is_expandable: self.tuning.expandable_segments(),
+            caches_plans: usual.caches_plans && !written.shared_work_area(),
             ..usual
         })
     }
@@ -60,7 +78,7 @@ impl Settings {
         match self.pool() {
             Some(pool) => pool.check(),
             None if self.tuning.pool_fraction.is_some() => unused("pool_fraction"),
-            None if self.tuning.expandable_segments == Some(true) => unused("expandable_segments"),
+            None if self.tuning.expandable_segments() => unused("expandable_segments"),
             None => Ok(()),
         }
     }

@@ -7,18 +7,30 @@ use crate::{
     InputError, Risk,
     demand::{Job, Refusal},
     formula::{Formula, Type},
+    keys::{Keys, ValueKind, keys},
     limits,
-    plan::{Keys, form::Kind},
     workload::Change,
 };
 
-#[derive(Deserialize)]
-pub(super) struct WrittenRule {
-    refuse: Option<Text>,
-    risk: Option<Text>,
-    warn: Option<Text>,
-    message: String,
-    id: Option<String>,
+keys! {
+    #[derive(Debug, Deserialize)]
+    pub(super) struct WrittenRule {
+        /// The code stops or is wrong where this holds.
+        #[key("Refuse when")]
+        refuse: Option<Text>,
+        /// The run may fail where this holds.
+        #[key("A risk when")]
+        risk: Option<Text>,
+        /// The run works, but deserves a look.
+        #[key("Warn when")]
+        warn: Option<Text>,
+        /// What to tell the user.
+        #[key("Message")]
+        message: String,
+        /// Its name under `accept`.
+        #[key("Id", unset = "rule_N, counting from 0")]
+        id: Option<String>,
+    }
 }
 
 #[derive(Debug)]
@@ -38,13 +50,23 @@ pub(super) enum Outcome {
     Warn,
 }
 
-#[derive(Deserialize)]
-pub(super) struct WrittenChange {
-    title: String,
-    #[serde(default)]
-    cost: String,
-    set: Keys,
-    when: Option<Text>,
+keys! {
+    #[derive(Debug, Deserialize)]
+    pub(super) struct WrittenChange {
+        /// What to do.
+        #[key("Title")]
+        title: String,
+        /// What the user gives up.
+        #[key("Cost")]
+        #[serde(default)]
+        cost: String,
+        /// Parameters with their new values, like { stages = 2 }.
+        #[key("Sets")]
+        set: Keys,
+        /// A condition, like rank == 0.
+        #[key("Only when", unset = "always")]
+        when: Option<Text>,
+    }
 }
 
 /// A change that advice may try.
@@ -54,29 +76,29 @@ pub(super) struct Offer {
     pub when: Option<Formula>,
 }
 
-fn prose(text: String, key: String) -> Result<String, InputError> {
-    limits::check_prose(&text).map(|_| text).map_err(|error| error.at_key(key))
+fn prose(text: &str, key: String) -> Result<String, InputError> {
+    limits::check_prose(text).map(|_| text.into()).map_err(|error| error.at_key(key))
 }
 
 impl WrittenRule {
-    pub fn read(self, index: usize, reader: &mut Reader) -> Result<Rule, InputError> {
+    pub fn read(&self, index: usize, reader: &mut Reader) -> Result<Rule, InputError> {
         let key = |name: &str| format!("rule.{index}.{name}");
         let all = [
-            ("refuse", Outcome::Refuse, self.refuse),
-            ("risk", Outcome::Risk, self.risk),
-            ("warn", Outcome::Warn, self.warn),
+            ("refuse", Outcome::Refuse, &self.refuse),
+            ("risk", Outcome::Risk, &self.risk),
+            ("warn", Outcome::Warn, &self.warn),
         ];
-        let mut given = all.into_iter().filter_map(|(name, outcome, text)| Some((name, outcome, text?)));
+        let mut given = all.into_iter().filter_map(|(name, outcome, text)| Some((name, outcome, text.as_ref()?)));
         let (Some((name, outcome, text)), None) = (given.next(), given.next()) else {
             return Err(
                 InputError::new("a rule has one of `refuse`, `risk` and `warn`").at_key(format!("rule.{index}"))
             );
         };
-        let id = self.id.unwrap_or_else(|| format!("rule_{index}"));
+        let id = self.id.clone().unwrap_or_else(|| format!("rule_{index}"));
         limits::check_name(&id).map_err(|error| error.at_key(key("id")))?;
-        let condition = reader.for_each_rank(key(name), &text, Type::Boolean, false)?;
+        let condition = reader.for_each_rank(key(name), text, Type::Boolean, false)?;
         let flag = Some(text.0.trim()).filter(|text| outcome == Outcome::Risk && !text.contains(' ')).map(String::from);
-        Ok(Rule { condition, outcome, id, flag, message: prose(self.message, key("message"))? })
+        Ok(Rule { condition, outcome, id, flag, message: prose(&self.message, key("message"))? })
     }
 }
 
@@ -100,15 +122,15 @@ pub(super) fn add_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
 }
 
 impl WrittenChange {
-    pub fn read(self, index: usize, reader: &mut Reader) -> Result<Offer, InputError> {
+    pub fn read(&self, index: usize, reader: &mut Reader) -> Result<Offer, InputError> {
         let key = |name: &str| format!("change.{index}.{name}");
-        let set: Vec<_> = self.set.iter().map(|(name, value)| (name.clone(), Kind::Text.write(value))).collect();
+        let set: Vec<_> = self.set.iter().map(|(name, value)| (name.clone(), ValueKind::Text.write(value))).collect();
         for (name, value) in &set {
             reader.check_setting(name, value).map_err(|error| error.at_key(key(&format!("set.{name}"))))?;
         }
         Ok(Offer {
-            change: Change { title: prose(self.title, key("title"))?, cost: prose(self.cost, key("cost"))?, set },
-            when: self.when.map(|text| reader.fixed(key("when"), &text, Type::Boolean)).transpose()?,
+            change: Change { title: prose(&self.title, key("title"))?, cost: prose(&self.cost, key("cost"))?, set },
+            when: self.when.as_ref().map(|text| reader.fixed(key("when"), text, Type::Boolean)).transpose()?,
         })
     }
 }

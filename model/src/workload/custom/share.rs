@@ -1,17 +1,24 @@
 //! How the grid is split among the ranks, for entries that leave that to gridroom.
 
-use serde::Deserialize;
+use crate::{demand::Refusal, factors::dims_create, keys::words, phrases};
 
-use crate::{demand::Refusal, phrases, workload::split};
+words! {
+    /// How many of the first axes are split.
+    pub(super) enum Split {
+        Slab = "slab",
+        Pencil = "pencil",
+        Block = "block",
+    }
+}
 
-/// How many of the first axes are split.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Split {
-    #[default]
-    Slab = 1,
-    Pencil,
-    Block,
+impl Split {
+    pub fn axes(self) -> usize {
+        match self {
+            Self::Slab => 1,
+            Self::Pencil => 2,
+            Self::Block => 3,
+        }
+    }
 }
 
 /// One rank's part of the grid.
@@ -42,7 +49,7 @@ impl Share<'_> {
 
 /// Ranks along each axis of `grid`: those `given`, or else by `split`.
 pub(super) fn parts(grid: &[u64], given: Option<Vec<u64>>, split: Split, ranks: u32) -> Result<Vec<u64>, Refusal> {
-    let mut parts = given.unwrap_or_else(|| split::dims_create(ranks.into(), (split as usize).min(grid.len())));
+    let mut parts = given.unwrap_or_else(|| dims_create(ranks.into(), (split.axes()).min(grid.len())));
     parts.resize(grid.len(), 1);
     if parts.iter().fold(1u64, |product, &along| product.saturating_mul(along)) != u64::from(ranks) {
         let reason = format!("`process_grid` is {}, which is not {ranks} ranks.", phrases::extents(&parts));

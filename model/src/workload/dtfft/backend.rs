@@ -1,64 +1,35 @@
 //! dtFFT's ways to exchange data between ranks.
 
-use serde::{Deserialize, Serialize};
+use crate::{demand::Allocator, keys::words};
 
-use crate::demand::Allocator;
-
-/// In the order of [`NAMES`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Backend {
-    #[default]
-    Nccl,
-    NcclPipe,
-    NcclCompressed,
-    Cufftmp,
-    CufftmpPipe,
-    MpiP2p,
-    MpiA2a,
-    MpiP2pSched,
-    MpiP2pPipe,
-    MpiP2pFused,
-    MpiP2pCompressed,
-    MpiRma,
-    MpiRmaPipe,
-    MpiRmaFused,
-    MpiRmaCompressed,
-    MpiDt,
-    Adaptive,
+words! {
+    /// Spelt as `DTFFT_BACKEND` takes them.
+    pub(super) enum Backend {
+        Nccl = "nccl",
+        NcclPipe = "nccl_pipe",
+        NcclCompressed = "nccl_compressed",
+        Cufftmp = "cufftmp",
+        CufftmpPipe = "cufftmp_pipe",
+        MpiP2p = "mpi_p2p",
+        MpiA2a = "mpi_a2a",
+        MpiP2pSched = "mpi_p2p_sched",
+        MpiP2pPipe = "mpi_p2p_pipe",
+        MpiP2pFused = "mpi_p2p_fused",
+        MpiP2pCompressed = "mpi_p2p_compressed",
+        MpiRma = "mpi_rma",
+        MpiRmaPipe = "mpi_rma_pipe",
+        MpiRmaFused = "mpi_rma_fused",
+        MpiRmaCompressed = "mpi_rma_compressed",
+        MpiDt = "mpi_dt",
+        Adaptive = "adaptive",
+    }
 }
-
-/// As `DTFFT_BACKEND` takes them.
-pub(super) const NAMES: &[&str] = &[
-    "nccl",
-    "nccl_pipe",
-    "nccl_compressed",
-    "cufftmp",
-    "cufftmp_pipe",
-    "mpi_p2p",
-    "mpi_a2a",
-    "mpi_p2p_sched",
-    "mpi_p2p_pipe",
-    "mpi_p2p_fused",
-    "mpi_p2p_compressed",
-    "mpi_rma",
-    "mpi_rma_pipe",
-    "mpi_rma_fused",
-    "mpi_rma_compressed",
-    "mpi_dt",
-    "adaptive",
-];
 
 use Backend::*;
 
 impl Backend {
     pub fn on_cuda() -> impl Iterator<Item = Self> {
-        let all = NAMES.iter().filter_map(|&name| Self::deserialize(serde_json::Value::from(name)).ok());
-        all.filter(|&backend| backend != Adaptive)
-    }
-
-    pub fn name(self) -> &'static str {
-        NAMES[self as usize]
+        Self::ALL.into_iter().filter(|&backend| backend != Adaptive)
     }
 
     /// Pencils of workspace that an exchange needs.

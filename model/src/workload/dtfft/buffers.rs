@@ -1,7 +1,7 @@
 //! What a dtFFT plan and its caller allocate.
 
 use super::{
-    Backend, Effort, Kind, Settings,
+    Backend, DataType, Effort, Settings,
     layout::{Layout, Mode},
     rank::{Rank, dearest},
 };
@@ -10,7 +10,7 @@ use crate::{
     demand::{Allocator, Handle, Job, MOST_NCCL, Refusal, Size},
     factors::is_friendly,
     fft::{FftPlan, Transform},
-    plan::Run,
+    run::Run,
     workload::fft_shape,
 };
 
@@ -68,8 +68,8 @@ pub(super) fn job(settings: &Settings, run: &Run) -> Result<Job, Refusal> {
         settings,
         run,
         layout,
-        input: if settings.kind() == Kind::C2c { complex } else { real },
-        exchanged: if settings.kind() == Kind::R2r { real } else { complex },
+        input: if settings.transform() == DataType::C2c { complex } else { real },
+        exchanged: if settings.transform() == DataType::R2r { real } else { complex },
         backend: (run.gpus > 1).then(|| dearest_backend(settings)),
         largest: envelope(&ranks),
         least_pencil,
@@ -84,9 +84,9 @@ pub(super) fn job(settings: &Settings, run: &Run) -> Result<Job, Refusal> {
 
 fn dearest_backend(settings: &Settings) -> Backend {
     match settings.effort() {
-        Effort::Estimate | Effort::Measure => settings.backend.unwrap_or_default(),
-        _ if settings.tune_mpi == Some(true) => Backend::MpiP2pFused,
-        _ if settings.tune_pipelined != Some(false) => Backend::NcclPipe,
+        Effort::Estimate | Effort::Measure => settings.backend(),
+        _ if settings.tune_mpi() => Backend::MpiP2pFused,
+        _ if settings.tune_pipelined() => Backend::NcclPipe,
         _ => Backend::Nccl,
     }
 }
@@ -113,7 +113,7 @@ impl Planner<'_> {
     fn reshaping(&self) -> Option<Backend> {
         let backend = self.backend.filter(|_| self.layout.has_bricks())?;
         let is_tuned = self.settings.effort() == Effort::Exhaustive;
-        Some(if is_tuned { backend } else { backend.reshaping(self.settings.reshape_backend.unwrap_or_default()) })
+        Some(if is_tuned { backend } else { backend.reshaping(self.settings.reshape_backend.unwrap_or(Backend::Nccl)) })
     }
 
     /// dtFFT's `alloc_bytes`.
@@ -143,7 +143,7 @@ impl Planner<'_> {
         let formula = format!("One buffer, and {} of workspace for exchanges", aux - buffer);
         let aux_item = demand.item("aux", "Aux buffer", formula);
 
-        if let Some(count) = self.settings.extra_buffers.filter(|&count| count > 0) {
+        if let count @ 1.. = self.settings.extra_buffers() {
             let item = demand.item("application", "Your other buffers", format!("{count} × {buffer}"));
             demand.take(item, Allocator::Plain, buffer, count);
         }
@@ -170,7 +170,7 @@ impl Planner<'_> {
     fn tune(&self, demand: &mut Demand, rank: &Rank) {
         let (own, largest) = (self.exchanged * rank.pencil, self.exchanged * self.largest.pencil);
         let times_exchanges = self.least_pencil.is_some() || self.tunes_backends();
-        let times_kernels = self.settings.tune_kernels == Some(true) || self.settings.effort() == Effort::Exhaustive;
+        let times_kernels = self.settings.tune_kernels() || self.settings.effort() == Effort::Exhaustive;
         if !times_exchanges && !times_kernels {
             return;
         }
@@ -186,7 +186,7 @@ impl Planner<'_> {
             taken.into_iter().for_each(|buffer| demand.release(buffer));
         };
         if self.tunes_backends() {
-            let workspace = largest * u64::from(self.settings.tune_pipelined != Some(false));
+            let workspace = largest * u64::from(self.settings.tune_pipelined());
             match self.settings.tune_cufftmp {
                 Some(true) => trial(demand, Allocator::Symmetric, largest, workspace, Bytes::ZERO.into()),
                 Some(false) => {}
@@ -240,8 +240,8 @@ impl Planner<'_> {
         let item = demand.item("fft_work", "FFT work areas", formula);
         for (stage, (n, batch)) in stages.into_iter().zip(rank.batches).enumerate().filter(|(_, (_, batch))| *batch > 0)
         {
-            let transforms: &[_] = match (stage, self.settings.kind()) {
-                (0, Kind::R2c) => &[Transform::RealForward, Transform::RealBackward],
+            let transforms: &[_] = match (stage, self.settings.transform()) {
+                (0, DataType::R2c) => &[Transform::RealForward, Transform::RealBackward],
                 _ => &[Transform::Complex],
             };
             for &transform in transforms {

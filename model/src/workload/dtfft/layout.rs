@@ -1,7 +1,7 @@
 //! How dtFFT arranges its ranks. A 2-D grid is treated as one plane.
 
-use super::{Effort, Kind, Settings};
-use crate::{demand::Refusal, phrases::extents, workload::split::dims_create};
+use super::{DataType, Effort, Settings};
+use crate::{demand::Refusal, factors::dims_create, phrases::extents};
 
 /// On CUDA, dtFFT splits an axis by choice only if each rank keeps this many points of it.
 const TILE: u64 = 32;
@@ -41,7 +41,7 @@ impl<'a> Layout<'a> {
         let mut layout = Self {
             is_flat: settings.grid.len() == 2,
             n,
-            cx: if settings.kind() == Kind::R2c { n[0] / 2 + 1 } else { n[0] },
+            cx: if settings.transform() == DataType::R2c { n[0] / 2 + 1 } else { n[0] },
             pencils: [ranks, 1],
             boxes: [1, ranks, 1],
             widths: settings.widths(),
@@ -56,7 +56,7 @@ impl<'a> Layout<'a> {
             }
         }
         let cartesian = settings.process_grid.as_deref().map(|shape| layout.cartesian(shape)).transpose()?;
-        let (z_slab, y_slab) = (settings.z_slab != Some(false), settings.y_slab == Some(true));
+        let (z_slab, y_slab) = (settings.z_slab(), settings.y_slab());
         let (pencils, may_slab) = match (settings.boxes.as_deref(), cartesian) {
             (Some(boxes), _) => {
                 layout.boxes = padded(boxes);

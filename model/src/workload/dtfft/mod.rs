@@ -2,7 +2,6 @@
 
 mod backend;
 mod buffers;
-mod form;
 mod layout;
 mod rank;
 
@@ -16,86 +15,117 @@ use super::{
 use crate::{
     Bytes, Grid, InputError, Precision,
     demand::{Job, Refusal},
+    keys::{keys, words},
     limits,
-    plan::Run,
+    run::Run,
 };
 use backend::Backend;
-pub(super) use form::FORM;
 
 pub(super) const LABEL: &str = "dtFFT";
 
 pub(super) const EXAMPLE: &str = include_str!("../../../examples/dtfft-eight-gpus.toml");
 
-/// The keys of a `dtfft` plan.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
-    grid: Grid,
-    transform: Option<Kind>,
-    executor: Option<Executor>,
-    backend: Option<Backend>,
-    in_place: Option<bool>,
-    extra_buffers: Option<u64>,
-    z_slab: Option<bool>,
-    y_slab: Option<bool>,
-    process_grid: Option<Vec<u64>>,
-    boxes: Option<Vec<u64>>,
-    widths_x: Option<Vec<u64>>,
-    widths_y: Option<Vec<u64>>,
-    widths_z: Option<Vec<u64>>,
-    reshape_backend: Option<Backend>,
-    effort: Option<Effort>,
-    tune_kernels: Option<bool>,
-    tune_pipelined: Option<bool>,
-    tune_mpi: Option<bool>,
-    tune_cufftmp: Option<bool>,
+keys! {
+    /// The keys of a `dtfft` plan.
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    pub struct Settings {
+        /// Two or three axes, the contiguous one (x) first.
+        #[key("Grid")]
+        grid: Grid,
+        /// Complex, real to complex, or real to real.
+        #[key("Transform", default = DataType::C2c)]
+        transform: Option<DataType>,
+        /// With none, the plan only transposes.
+        #[key("FFT executor", unset = "cuFFT, except for r2r")]
+        executor: Option<Executor>,
+        /// Pipelined ones take one more buffer, fused ones two.
+        #[key("Backend", default = Backend::Nccl)]
+        backend: Option<Backend>,
+        /// Input and output are one buffer.
+        #[key("In place", default = false)]
+        in_place: Option<bool>,
+        /// Further arrays of the same size that your program holds.
+        #[key("Other buffers", default = 0)]
+        extra_buffers: Option<u64>,
+        /// One 2-D FFT over x and y where only z is split.
+        #[key("Z-slabs", default = true)]
+        z_slab: Option<bool>,
+        /// One 2-D FFT over y and z where only y is split.
+        #[key("Y-slabs", default = false)]
+        y_slab: Option<bool>,
+        /// A Cartesian communicator's shape, like 1, 4, 2.
+        #[key("Process grid", unset = "dtFFT chooses")]
+        process_grid: Option<Vec<u64>>,
+        /// Tuning may choose another grid or backend; the one that takes most is planned.
+        #[key("Tuning effort", default = Effort::Estimate)]
+        effort: Option<Effort>,
+        /// Briefly takes two buffers. An exhaustive effort always does it.
+        #[key("Tune packing kernels", default = false)]
+        tune_kernels: Option<bool>,
+        /// From patient up.
+        #[key("Tuning tries pipelined backends", default = true)]
+        tune_pipelined: Option<bool>,
+        /// From patient up.
+        #[key("Tuning tries MPI backends", default = false)]
+        tune_mpi: Option<bool>,
+        /// It does in a build that has it, and the heap stays.
+        #[key("Tuning tries cuFFTMp", unset = "the range covers both")]
+        tune_cufftmp: Option<bool>,
+        /// Ranks along each axis, if you give dtFFT each rank's box. More than 1 in x makes bricks.
+        #[key("Your own boxes")]
+        boxes: Option<Vec<u64>>,
+        /// Each box's points along this axis, in order.
+        #[key("Box widths in x", unset = "even, the last boxes taking the remainder")]
+        widths_x: Option<Vec<u64>>,
+        /// Each box's points along this axis, in order.
+        #[key("Box widths in y", unset = "even, the last boxes taking the remainder")]
+        widths_y: Option<Vec<u64>>,
+        /// Each box's points along this axis, in order.
+        #[key("Box widths in z", unset = "even, the last boxes taking the remainder")]
+        widths_z: Option<Vec<u64>>,
+        /// It counts only if it is of the backend's family.
+        #[key("Backend for bricks", unset = "the plain one of that family")]
+        reshape_backend: Option<Backend>,
+    }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Kind {
-    #[default]
-    C2c,
-    R2c,
-    R2r,
+words! {
+    enum DataType {
+        C2c = "c2c",
+        R2c = "r2c",
+        R2r = "r2r",
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Executor {
-    Cufft,
-    None,
+words! {
+    enum Executor {
+        Cufft = "cufft",
+        None = "none",
+    }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Effort {
-    #[default]
-    Estimate,
-    Measure,
-    Patient,
-    Exhaustive,
+words! {
+    #[derive(PartialOrd)]
+    enum Effort {
+        Estimate = "estimate",
+        Measure = "measure",
+        Patient = "patient",
+        Exhaustive = "exhaustive",
+    }
 }
 
 impl Settings {
-    fn kind(&self) -> Kind {
-        self.transform.unwrap_or_default()
-    }
-
-    fn effort(&self) -> Effort {
-        self.effort.unwrap_or_default()
-    }
-
     /// Input and output.
     fn buffers(&self) -> u64 {
-        if self.in_place == Some(true) { 1 } else { 2 }
+        if self.in_place() { 1 } else { 2 }
     }
 
     fn uses_cufft(&self) -> bool {
-        self.executor != Some(Executor::None) && self.kind() != Kind::R2r
+        self.executor != Some(Executor::None) && self.transform() != DataType::R2r
     }
 
     fn may_use_vkfft(&self) -> bool {
-        self.kind() == Kind::R2r && self.executor.is_none()
+        self.transform() == DataType::R2r && self.executor.is_none()
     }
 
     fn widths(&self) -> [Option<&[u64]>; 3] {
@@ -105,9 +135,9 @@ impl Settings {
     fn refuse(&self, run: &Run) -> Result<(), Refusal> {
         let (rule, reason) = if run.sharing() > 1 {
             ("shared_gpu", "dtFFT refuses two ranks on one GPU (error 203).")
-        } else if self.backend == Some(Backend::Adaptive) {
+        } else if self.backend() == Backend::Adaptive {
             ("adaptive_on_cuda", "dtFFT's adaptive backend is for the host only (error 202 or 402).")
-        } else if self.kind() == Kind::R2r && self.executor == Some(Executor::Cufft) {
+        } else if self.transform() == DataType::R2r && self.executor == Some(Executor::Cufft) {
             ("r2r_with_cufft", "cuFFT has no real-to-real transform (error 101); on CUDA dtFFT needs VkFFT for it.")
         } else {
             return Ok(());
@@ -130,7 +160,7 @@ impl Rules for Settings {
     fn check(&self, run: &Run) -> Result<(), InputError> {
         check_axes(&self.grid, 2..=3, LABEL)?;
         check_precision(run, Precision::Single, LABEL)?;
-        limits::BUFFERS.check(self.extra_buffers.unwrap_or(0)).map_err(|error| error.at_key("extra_buffers"))?;
+        limits::BUFFERS.check(self.extra_buffers()).map_err(|error| error.at_key("extra_buffers"))?;
         for (key, ranks) in [("process_grid", &self.process_grid), ("boxes", &self.boxes)] {
             ranks.as_deref().map(split::ranks_in).transpose().map_err(|error| error.at_key(key))?;
         }
@@ -160,26 +190,21 @@ impl Rules for Settings {
         // From `patient` up, tuning chooses the backend.
         let (is_shared, is_tuned) = (run.gpus > 1, self.effort() >= Effort::Patient);
         let (has_slabs, has_bricks) = (self.grid.len() == 3, self.boxes.as_ref().is_some_and(|boxes| boxes[0] > 1));
-        let plain = self.backend.unwrap_or_default().reshaping(Backend::default());
+        let plain = self.backend().reshaping(Backend::Nccl);
         let backends = &["nccl_compressed", "cufftmp_pipe", "mpi_p2p_compressed"];
         let assumed = [
-            Assumed::when(
-                self.backend.is_none() && is_shared && !is_tuned,
-                "backend",
-                Backend::default().name(),
-                backends,
-            ),
+            Assumed::when(self.backend.is_none() && is_shared && !is_tuned, "backend", self.backend(), backends),
             Assumed::when(self.reshape_backend.is_none() && has_bricks, "reshape_backend", plain.name(), backends),
-            Assumed::when(self.effort.is_none(), "effort", "estimate", &["exhaustive"]),
-            Assumed::when(self.z_slab.is_none() && has_slabs, "z_slab", true, &["false"]),
-            Assumed::when(self.y_slab.is_none() && has_slabs, "y_slab", false, &["true"]),
+            Assumed::when(self.effort.is_none(), "effort", self.effort(), &["exhaustive"]),
+            Assumed::when(self.z_slab.is_none() && has_slabs, "z_slab", self.z_slab(), &["false"]),
+            Assumed::when(self.y_slab.is_none() && has_slabs, "y_slab", self.y_slab(), &["true"]),
             Assumed::when(
                 self.tune_kernels.is_none() && self.effort() < Effort::Exhaustive,
                 "tune_kernels",
-                false,
+                self.tune_kernels(),
                 &["true"],
             ),
-            Assumed::when(self.tune_mpi.is_none() && is_shared && is_tuned, "tune_mpi", false, &["true"]),
+            Assumed::when(self.tune_mpi.is_none() && is_shared && is_tuned, "tune_mpi", self.tune_mpi(), &["true"]),
         ];
         assumed.into_iter().flatten().collect()
     }
@@ -209,28 +234,27 @@ impl Rules for Settings {
     }
 
     fn least_bytes(&self, run: &Run) -> Bytes {
-        let value = if self.kind() == Kind::C2c { run.precision.complex() } else { run.precision.real() };
-        value * self.grid.points() * (self.buffers() + 1 + self.extra_buffers.unwrap_or(0))
+        let value = if self.transform() == DataType::C2c { run.precision.complex() } else { run.precision.real() };
+        value * self.grid.points() * (self.buffers() + 1 + self.extra_buffers())
     }
 
     fn changes(&self, run: &Run) -> Vec<Change> {
         let mut changes = Vec::new();
-        if self.in_place != Some(true) {
+        if !self.in_place() {
             changes.push(Change::new("Transform in place", "The input is overwritten.", "in_place", "true"));
         }
         if run.gpus > 1 {
             let others = [Backend::Nccl, Backend::MpiP2p].into_iter();
-            let others =
-                others.filter(|&other| other != self.backend.unwrap_or_default() || self.effort() >= Effort::Patient);
+            let others = others.filter(|&other| other != self.backend() || self.effort() >= Effort::Patient);
             changes.extend(others.map(|backend| self.switch_to(backend)));
         }
         if self.effort() > Effort::Estimate {
             changes.push(Change::new("Plan without tuning", "The plan may run slower.", "effort", "estimate"));
         }
         if self.grid.len() == 3 && self.uses_cufft() {
-            let (title, cost, value) = match self.z_slab {
-                Some(false) => ("Turn Z-slabs on", "The grid must be deep enough in z.", "true"),
-                _ => ("Turn Z-slabs off", "One more transpose in each transform.", "false"),
+            let (title, cost, value) = match self.z_slab() {
+                false => ("Turn Z-slabs on", "The grid must be deep enough in z.", "true"),
+                true => ("Turn Z-slabs off", "One more transpose in each transform.", "false"),
             };
             changes.push(Change::new(title, cost, "z_slab", value));
         }
@@ -244,16 +268,16 @@ impl Rules for Settings {
     }
 
     fn place(&self, key: &str, _run: &Run) -> Place {
-        let switch = |value: Option<bool>, default| u8::from(value.unwrap_or(default)).to_string();
+        let switch = |is_on: bool| u8::from(is_on).to_string();
         let (name, value) = match key {
-            "backend" => ("DTFFT_BACKEND", self.backend.unwrap_or_default().name().into()),
-            "reshape_backend" => ("DTFFT_RESHAPE_BACKEND", self.reshape_backend.unwrap_or_default().name().into()),
-            "z_slab" => ("DTFFT_ENABLE_Z_SLAB", switch(self.z_slab, true)),
-            "y_slab" => ("DTFFT_ENABLE_Y_SLAB", switch(self.y_slab, false)),
-            "tune_kernels" => ("DTFFT_ENABLE_KERNEL_AUTOTUNE", switch(self.tune_kernels, false)),
-            "tune_pipelined" => ("DTFFT_ENABLE_PIPE", switch(self.tune_pipelined, true)),
-            "tune_mpi" => ("DTFFT_ENABLE_MPI", switch(self.tune_mpi, false)),
-            "tune_cufftmp" => ("DTFFT_ENABLE_NVSHMEM", switch(self.tune_cufftmp, true)),
+            "backend" => ("DTFFT_BACKEND", self.backend().name().into()),
+            "reshape_backend" => ("DTFFT_RESHAPE_BACKEND", self.reshape_backend.unwrap_or(Backend::Nccl).name().into()),
+            "z_slab" => ("DTFFT_ENABLE_Z_SLAB", switch(self.z_slab())),
+            "y_slab" => ("DTFFT_ENABLE_Y_SLAB", switch(self.y_slab())),
+            "tune_kernels" => ("DTFFT_ENABLE_KERNEL_AUTOTUNE", switch(self.tune_kernels())),
+            "tune_pipelined" => ("DTFFT_ENABLE_PIPE", switch(self.tune_pipelined())),
+            "tune_mpi" => ("DTFFT_ENABLE_MPI", switch(self.tune_mpi())),
+            "tune_cufftmp" => ("DTFFT_ENABLE_NVSHMEM", switch(self.tune_cufftmp != Some(false))),
             _ => return Place::Source,
         };
         Place::Environment { name, value }

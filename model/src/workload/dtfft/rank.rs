@@ -1,7 +1,7 @@
 //! One rank's volumes, and the ranks that may be the dearest.
 
 use super::{
-    Kind, Settings,
+    DataType, Settings,
     layout::{Layout, Mode, share},
 };
 use crate::fft::is_bluestein;
@@ -41,7 +41,7 @@ impl Rank {
         let volumes = [0, 1, 2].map(|stage| lengths[stage] * lines[stage]);
 
         let alike = |a: usize, b: usize| lengths[a] == lengths[b] && lines[a] == lines[b] && lines[a] > 0;
-        let is_real = settings.kind() == Kind::R2c;
+        let is_real = settings.transform() == DataType::R2c;
         let batches = match layout.mode {
             _ if !settings.uses_cufft() => [0; 3],
             Mode::ZSlab => [z, 0, lines[2]],

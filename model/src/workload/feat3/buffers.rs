@@ -1,12 +1,12 @@
 //! What one FEAT3 rank allocates: every array is one managed allocation.
 
-use super::{Settings, Solver};
+use super::Settings;
 use crate::{
     Bytes, Demand, Span,
     demand::{Allocator, Event, Handle, ItemId, Job, Refusal, Size},
     factors::prime_factors,
     phrases::extents,
-    plan::Run,
+    run::Run,
     workload::checks::short_line,
 };
 
@@ -57,7 +57,7 @@ pub(super) fn job(settings: &Settings, run: &Run) -> Result<Job, Refusal> {
     let local: Vec<_> = grid.iter().zip(&parts).map(|(cells, &parts)| cells.div_ceil(parts)).collect();
     let meshes = meshes(settings, &local);
     let finest = meshes[0];
-    if settings.index_bits == Some(32) && finest.nonzeros >= 1 << 31 {
+    if settings.index_bits() == 32 && finest.nonzeros >= 1 << 31 {
         let reason = format!("A rank's matrix has {} nonzeros, and 32-bit indices need under 2^31.", finest.nonzeros);
         return Err(Refusal::new("index_int32_overflow", reason));
     }
@@ -137,7 +137,7 @@ fn array(element: Bytes, length: u64) -> Bytes {
 
 impl<'a> Rank<'a> {
     fn new(settings: &'a Settings, run: &Run, demand: Demand) -> Self {
-        let pressures = if settings.pressure == Some(true) { settings.grid.len() as u64 + 1 } else { 0 };
+        let pressures = if settings.pressure() { settings.grid.len() as u64 + 1 } else { 0 };
         Self { settings, demand, value: run.precision.real(), pressures }
     }
 
@@ -176,13 +176,7 @@ impl<'a> Rank<'a> {
         );
         let item = self.demand.item("matrices", "Matrices", formula);
         for mesh in meshes {
-            self.take_csr(
-                item,
-                mesh.nodes,
-                mesh.nonzeros,
-                components.pow(2),
-                1 + self.settings.extra_matrices.unwrap_or(0),
-            );
+            self.take_csr(item, mesh.nodes, mesh.nonzeros, components.pow(2), 1 + self.settings.extra_matrices());
             if self.pressures > 0 {
                 let entries = mesh.cells * self.pressures * 3u64.pow(self.settings.grid.len() as u32);
                 self.take_csr(item, mesh.nodes, entries, components, 1);
@@ -196,7 +190,7 @@ impl<'a> Rank<'a> {
         let formula =
             "A prolongation and its transpose between levels, each with the coarser matrix's number of entries";
         let item = self.demand.item("transfers", "Transfers", formula);
-        let downward = 1 + usize::from(self.settings.truncation == Some(true));
+        let downward = 1 + usize::from(self.settings.truncation());
         for (fine, coarse) in meshes.iter().zip(&meshes[1..]) {
             let pressures = self.pressures;
             // A fine cell's pressure depends on its parent's alone.
@@ -219,12 +213,12 @@ impl<'a> Rank<'a> {
 
     fn take_vectors(&mut self, meshes: &[Mesh], is_parallel: bool) {
         let settings = self.settings;
-        let smoother = settings.smoother.unwrap_or(Solver::Richardson).vectors().0;
+        let smoother = settings.smoother().vectors().0;
         let each_level =
             JACOBI_VECTORS + u64::from(is_parallel) + if meshes.len() > 1 { LEVEL_VECTORS + smoother } else { 0 };
         let (fixed, growing) = settings.solver().vectors();
         let krylov = growing * settings.krylov_dim.unwrap_or(0);
-        let finest = SYSTEM_VECTORS + fixed + krylov + settings.extra_vectors.unwrap_or(0);
+        let finest = SYSTEM_VECTORS + fixed + krylov + settings.extra_vectors();
         let is_unset = growing > 0 && settings.krylov_dim.is_none();
         let more = if is_unset { ", beside the Krylov space" } else { "" };
         let item = self.demand.item(
@@ -262,7 +256,7 @@ impl<'a> Rank<'a> {
         demand.take(item, Allocator::Plain, Size::Bounded(Span::mib(0, 32, 256)), 1);
         demand.open(Handle::Cublas);
         demand.open(Handle::Cusparse);
-        if settings.debug_assembly == Some(true) && settings.grid.len() > 1 {
+        if settings.debug_assembly() && settings.grid.len() > 1 {
             demand.open(Handle::Stack((*value * if settings.grid.len() == 2 { 1012 } else { 8096 }).into()));
         }
         if is_parallel {

@@ -1,7 +1,6 @@
 //! FEAT3, a finite-element toolbox, on structured meshes. Its data is managed memory.
 
 mod buffers;
-mod form;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,59 +11,101 @@ use super::{
 use crate::{
     Bytes, Grid, InputError, Precision,
     demand::{Job, Refusal},
+    keys::{ValueKind, keys, words},
     limits,
-    plan::Run,
+    run::Run,
 };
-pub(super) use form::FORM;
 
 pub(super) const LABEL: &str = "FEAT3";
 
 pub(super) const EXAMPLE: &str = include_str!("../../../examples/feat3-poisson.toml");
 
-/// The keys of a `feat3` plan.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
-    grid: Grid,
-    element: Option<Element>,
-    components: Option<u64>,
-    pressure: Option<bool>,
-    levels: Option<u32>,
-    solver: Option<Solver>,
-    krylov_dim: Option<u64>,
-    smoother: Option<Solver>,
-    index_bits: Option<u8>,
-    extra_matrices: Option<u64>,
-    extra_vectors: Option<u64>,
-    truncation: Option<bool>,
-    debug_assembly: Option<bool>,
+keys! {
+    /// The keys of a `feat3` plan.
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    pub struct Settings {
+        /// The finest mesh, over all ranks. One to three axes.
+        #[key("Cells")]
+        grid: Grid,
+        /// Linear or quadratic Lagrange elements.
+        #[key("Element", default = Element::Q1)]
+        element: Option<Element>,
+        /// More than 1 makes blocked matrices and vectors.
+        #[key("Components", unset = "1, or with pressure one for each axis")]
+        components: Option<u64>,
+        /// A discontinuous P1 pressure beside a q2 velocity, with both coupling matrices.
+        #[key("With pressure", default = false)]
+        pressure: Option<bool>,
+        /// 1 is no multigrid.
+        #[key("Multigrid levels", unset = "the mesh is halved as far as it goes, to two cells")]
+        levels: Option<u32>,
+        /// The outer solver.
+        #[key("Solver", default = Solver::Pcg)]
+        solver: Option<Solver>,
+        /// The m, l or s of GMRES, FGMRES, BiCGStab(l) and IDR, or RGCR's stored directions.
+        #[key("Krylov dimension", unset = "a range")]
+        krylov_dim: Option<u64>,
+        /// On each level, around a Jacobi preconditioner.
+        #[key("Smoother", kind = ValueKind::Choice(SMOOTHERS), default = Solver::Richardson)]
+        smoother: Option<Solver>,
+        /// 32 with FEAT_INDEX_U32.
+        #[key("Index width", default = 64)]
+        index_bits: Option<u8>,
+        /// On each level, sharing the system matrix's layout, such as a mass matrix.
+        #[key("Other matrices", default = 0)]
+        extra_matrices: Option<u64>,
+        /// On the finest level, beside the solution and the right-hand side.
+        #[key("Other vectors", default = 0)]
+        extra_vectors: Option<u64>,
+        /// A third transfer matrix between levels.
+        #[key("Truncation matrices", default = false)]
+        truncation: Option<bool>,
+        /// The voxel assemblers then raise the thread stack, by up to 16 GiB.
+        #[key("Debug build with GPU assembly", default = false)]
+        debug_assembly: Option<bool>,
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Element {
-    Q1,
-    Q2,
+words! {
+    enum Element {
+        Q1 = "q1",
+        Q2 = "q2",
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Solver {
-    Richardson,
-    Chebyshev,
-    Pcg,
-    SteepestDescent,
-    Pmr,
-    Pcr,
-    GroppPcg,
-    PipelinedPcg,
-    Bicgstab,
-    Rbicgstab,
-    BicgstabL,
-    Gmres,
-    Fgmres,
-    Idr,
-    Rgcr,
+words! {
+    enum Solver {
+        Richardson = "richardson",
+        Chebyshev = "chebyshev",
+        Pcg = "pcg",
+        SteepestDescent = "steepest_descent",
+        Pmr = "pmr",
+        Pcr = "pcr",
+        GroppPcg = "gropp_pcg",
+        PipelinedPcg = "pipelined_pcg",
+        Bicgstab = "bicgstab",
+        Rbicgstab = "rbicgstab",
+        BicgstabL = "bicgstab_l",
+        Gmres = "gmres",
+        Fgmres = "fgmres",
+        Idr = "idr",
+        Rgcr = "rgcr",
+    }
 }
+
+/// The solvers that have no Krylov dimension.
+const SMOOTHERS: &[&str] = &[
+    Solver::Richardson.name(),
+    Solver::Chebyshev.name(),
+    Solver::Pcg.name(),
+    Solver::SteepestDescent.name(),
+    Solver::Pmr.name(),
+    Solver::Pcr.name(),
+    Solver::GroppPcg.name(),
+    Solver::PipelinedPcg.name(),
+    Solver::Bicgstab.name(),
+    Solver::Rbicgstab.name(),
+];
 
 impl Solver {
     /// Its work vectors: so many, and so many more for each Krylov dimension.
@@ -98,11 +139,11 @@ impl Solver {
 impl Settings {
     /// The element's polynomial degree.
     fn degree(&self) -> u64 {
-        if self.element == Some(Element::Q2) { 2 } else { 1 }
+        if self.element() == Element::Q2 { 2 } else { 1 }
     }
 
     fn components(&self) -> u64 {
-        self.components.unwrap_or(if self.pressure == Some(true) { self.grid.len() as u64 } else { 1 })
+        self.components.unwrap_or(if self.pressure() { self.grid.len() as u64 } else { 1 })
     }
 
     /// Unless set, the mesh is halved for as long as it can be and keeps two cells on each axis.
@@ -112,11 +153,7 @@ impl Settings {
     }
 
     fn index(&self) -> Bytes {
-        Bytes::new((self.index_bits.unwrap_or(64) / 8).into())
-    }
-
-    fn solver(&self) -> Solver {
-        self.solver.unwrap_or(Solver::Pcg)
+        Bytes::new((self.index_bits() / 8).into())
     }
 }
 
@@ -127,18 +164,18 @@ impl Rules for Settings {
         for (key, outcome) in [
             ("components", limits::COMPONENTS.check_positive(self.components())),
             ("krylov_dim", limits::COMPONENTS.check_positive(self.krylov_dim.unwrap_or(1))),
-            ("extra_matrices", limits::BUFFERS.check(self.extra_matrices.unwrap_or(0))),
-            ("extra_vectors", limits::BUFFERS.check(self.extra_vectors.unwrap_or(0))),
+            ("extra_matrices", limits::BUFFERS.check(self.extra_matrices())),
+            ("extra_vectors", limits::BUFFERS.check(self.extra_vectors())),
         ] {
             outcome.map_err(|error| error.at_key(key))?;
         }
         let (key, message) = if self.levels == Some(0) {
             ("levels", "there is at least 1 level")
-        } else if !matches!(self.index_bits, None | Some(32 | 64)) {
+        } else if !matches!(self.index_bits(), 32 | 64) {
             ("index_bits", "indices have 32 or 64 bits")
-        } else if self.smoother.is_some_and(|smoother| smoother.vectors().1 > 0) {
+        } else if self.smoother().vectors().1 > 0 {
             ("smoother", "a smoother has no Krylov dimension here")
-        } else if self.pressure == Some(true) && (self.degree() != 2 || self.components() != self.grid.len() as u64) {
+        } else if self.pressure() && (self.degree() != 2 || self.components() != self.grid.len() as u64) {
             ("pressure", "it goes with a `q2` velocity that has a component for each axis")
         } else {
             return Ok(());
@@ -154,12 +191,22 @@ impl Rules for Settings {
         let is_growing = self.solver().vectors().1 > 0;
         let [.., most_dimensions] = self.solver().usual_dimensions();
         let assumed = [
-            Assumed::when(self.index_bits.is_none(), "index_bits", 64, &[]),
-            Assumed::when(self.debug_assembly.is_none() && self.grid.len() > 1, "debug_assembly", false, &["true"]),
-            Assumed::when(self.element.is_none(), "element", "q1", &["q2"]),
-            Assumed::when(self.solver.is_none(), "solver", "pcg", &["rgcr"]),
-            Assumed::when(self.smoother.is_none() && self.levels() > 1, "smoother", "richardson", &["pipelined_pcg"]),
-            Assumed::when(self.truncation.is_none() && self.levels() > 1, "truncation", false, &["true"]),
+            Assumed::when(self.index_bits.is_none(), "index_bits", self.index_bits(), &[]),
+            Assumed::when(
+                self.debug_assembly.is_none() && self.grid.len() > 1,
+                "debug_assembly",
+                self.debug_assembly(),
+                &["true"],
+            ),
+            Assumed::when(self.element.is_none(), "element", self.element(), &["q2"]),
+            Assumed::when(self.solver.is_none(), "solver", self.solver(), &["rgcr"]),
+            Assumed::when(
+                self.smoother.is_none() && self.levels() > 1,
+                "smoother",
+                self.smoother(),
+                &["pipelined_pcg"],
+            ),
+            Assumed::when(self.truncation.is_none() && self.levels() > 1, "truncation", self.truncation(), &["true"]),
             Assumed::when(self.krylov_dim.is_none() && is_growing, "krylov_dim", most_dimensions, &["256"]),
         ];
         assumed.into_iter().flatten().collect()
@@ -189,7 +236,7 @@ impl Rules for Settings {
         let (fixed, growing) = self.solver().vectors();
         let changes = [
             (
-                self.index_bits != Some(32),
+                self.index_bits() != 32,
                 "Use 32-bit indices",
                 "A rebuild, and under 2^31 nonzeros on each rank.",
                 "index_bits",
@@ -203,7 +250,7 @@ impl Rules for Settings {
                 "solver",
                 "pcg",
             ),
-            (self.debug_assembly == Some(true), "Use a release build", "No debug checks.", "debug_assembly", "false"),
+            (self.debug_assembly(), "Use a release build", "No debug checks.", "debug_assembly", "false"),
         ];
         let changes = changes.into_iter().filter(|change| change.0);
         let most_levels = 1 + self.grid.iter().map(|cells| cells.trailing_zeros()).min().unwrap_or(0);
@@ -216,9 +263,9 @@ impl Rules for Settings {
 
     fn place(&self, key: &str, _run: &Run) -> Place {
         Place::Build(match key {
-            "index_bits" if self.index_bits == Some(32) => "FEAT_INDEX_U32".into(),
+            "index_bits" if self.index_bits() == 32 => "FEAT_INDEX_U32".into(),
             "index_bits" => "without FEAT_INDEX_U32".into(),
-            "debug_assembly" if self.debug_assembly == Some(true) => "DEBUG".into(),
+            "debug_assembly" if self.debug_assembly() => "DEBUG".into(),
             "debug_assembly" => "without DEBUG".into(),
             _ => return Place::Source,
         })

@@ -1,10 +1,10 @@
 //! What one HILA rank allocates.
 
-use super::{Counted, DEFAULT_RNG_BLOCKS, Memory, Settings, fft::Transforms, fields::Fields, layout::Lattice};
+use super::{Counted, HilaAllocator, Settings, fft::Transforms, fields::Fields, layout::Lattice};
 use crate::{
     Bytes, Demand, Risk, Span,
     demand::{Allocator, BufferId, DEFAULT_STACK, Event, Handle, ItemId, Job, Refusal, Size},
-    plan::Run,
+    run::Run,
     workload::{
         checks::listed,
         phase::{self, Phase, Phases},
@@ -40,7 +40,7 @@ pub(super) fn job(settings: &Settings, lattice: &Lattice, run: &Run) -> Result<J
     };
     let sent = all().filter(|fields| fields.is_gathered).chain(sending(&counted).map(|each| &each.fields));
     let message = sent.map(Fields::site).max().unwrap_or_default() * lattice.faces.first().copied().unwrap_or(0);
-    if message.get() >= 1 << 31 && settings.gpu_ccl != Some(true) {
+    if message.get() >= 1 << 31 && !settings.gpu_ccl() {
         let reason = format!("One halo message would be {message}, and HILA stops at 2 GiB. Use more GPUs.");
         return Err(Refusal::new("message_int32_overflow", reason));
     }
@@ -51,15 +51,15 @@ pub(super) fn job(settings: &Settings, lattice: &Lattice, run: &Run) -> Result<J
         || own.iter().filter(|(phase, _)| *phase == Phase::WholeRun).map(|(_, fields)| fields).chain(&shipped);
     let fields = demand.item("fields", "Fields", formula(lasting(), lattice));
     let flow_item = (!flow.is_empty()).then(|| demand.item("flow", "Gradient flow's fields", formula(&flow, lattice)));
-    let how = match settings.is_gpu_aware() {
+    let how = match settings.gpu_aware_comm() {
         true => "A face to send and one to receive, for each field and direction read across a cut",
         false => "On the host, but for staging blocks of a face and of half a face",
     };
     let messages = demand.item("messages", "Message buffers", how);
-    let allocator = match settings.allocator.unwrap_or_default() {
-        Memory::Pool => Allocator::Pool,
-        Memory::Async => Allocator::Async,
-        Memory::Plain => Allocator::Plain,
+    let allocator = match settings.allocator() {
+        HilaAllocator::Pool => Allocator::Pool,
+        HilaAllocator::Async => Allocator::Async,
+        HilaAllocator::Plain => Allocator::Plain,
     };
     let mut rank = Rank { settings, lattice, run, demand, allocator, messages, held: Vec::new() };
     rank.start(lasting().map(|fields| fields.site() * fields.count).sum());
@@ -155,14 +155,14 @@ impl Rank<'_> {
             let formula = "Two coordinate fields and their messages, as far as they exceed what follows";
             let (item, kept) = (self.demand.item("startup", "Start-up test", formula), self.held.len());
             self.take(item, test * self.lattice.allocated, 2);
-            if self.settings.is_gpu_aware() {
+            if self.settings.gpu_aware_comm() {
                 faces.iter().for_each(|&face| self.take(item, test * face, 8));
             }
             self.release_from(kept);
             self.demand.events.push(Event::Purge);
         }
 
-        let blocks = match u64::try_from(self.settings.rng_blocks.unwrap_or(DEFAULT_RNG_BLOCKS)) {
+        let blocks = match u64::try_from(self.settings.rng_blocks()) {
             Ok(0) => volume.div_ceil(THREADS_PER_BLOCK),
             Ok(most) => volume.div_ceil(THREADS_PER_BLOCK).min(most),
             Err(_) => 0,
@@ -198,9 +198,9 @@ impl Rank<'_> {
         if frame.high() > DEFAULT_STACK {
             demand.open(Handle::Stack(frame));
         }
-        if !lattice.faces.is_empty() && settings.gpu_ccl == Some(true) {
+        if !lattice.faces.is_empty() && settings.gpu_ccl() {
             demand.open(Handle::Nccl(self.run.gpus));
-        } else if !lattice.faces.is_empty() && settings.is_gpu_aware() {
+        } else if !lattice.faces.is_empty() && settings.gpu_aware_comm() {
             demand.open(Handle::Mpi);
         }
     }
@@ -208,7 +208,7 @@ impl Rank<'_> {
     fn take_fields(&mut self, item: ItemId, fields: &Fields) {
         let lattice = self.lattice;
         self.take(item, fields.site() * lattice.allocated, fields.count);
-        if fields.is_gathered && self.settings.is_gpu_aware() {
+        if fields.is_gathered && self.settings.gpu_aware_comm() {
             lattice.faces.iter().for_each(|&face| self.take(self.messages, fields.site() * face, 4 * fields.count));
         } else if fields.is_gathered {
             self.stage(fields);
@@ -240,7 +240,7 @@ impl Rank<'_> {
         let faces = &self.lattice.faces;
         let largest = sending(counted).map(|each| &each.fields).max_by_key(|fields| fields.site());
         let (Some(widest), Some(narrowest), Some(largest)) = (faces.first(), faces.last(), largest) else { return };
-        if !self.settings.is_gpu_aware() {
+        if !self.settings.gpu_aware_comm() {
             return self.stage(largest);
         }
         let cuts = faces.len() as u64;

@@ -4,36 +4,58 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Bytes, InputError, Precision,
+    keys::{ValueKind, keys, words},
     limits::{self, check_text},
     workload::{checks::check_entry, phase::Phase},
 };
 
-/// A `[[field]]` entry.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct FieldEntry {
-    name: Option<String>,
-    element: Option<Element>,
-    components: Option<u64>,
-    count: Option<u64>,
-    gauge: Option<bool>,
-    gathered: Option<bool>,
-    fft: Option<bool>,
-    precision: Option<Precision>,
-    phase: Option<String>,
+keys! {
+    /// A `[[field]]` entry.
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    pub(super) struct FieldEntry {
+        /// For your own reference.
+        #[key("Name")]
+        name: Option<String>,
+        /// su is the full SU(N) matrix and su2 the quaternion type.
+        #[key("Element", default = Element::Real)]
+        element: Option<Element>,
+        /// Elements at each site: n for a Vector, n × m for a Matrix or Array.
+        #[key("Components", default = 1)]
+        components: Option<u64>,
+        /// Count copies too, and the hidden ones made by reading beyond the nearest neighbour.
+        #[key("Count", default = 1)]
+        count: Option<u64>,
+        /// A GaugeField or VectorField.
+        #[key("One for each axis", default = false)]
+        gauge: Option<bool>,
+        /// Then it has message buffers.
+        #[key("Read at neighbours", default = true)]
+        gathered: Option<bool>,
+        /// Adds the FFT's buffers. List a complex field's result as a field too.
+        #[key("Fourier transformed", default = false)]
+        fft: Option<bool>,
+        /// The width of its reals.
+        #[key("Precision", kind = ValueKind::Choice(&[Precision::Single.name(), Precision::Double.name()]), unset = "the plan's")]
+        precision: Option<Precision>,
+        /// Temporaries with the same phase live together.
+        #[key("Phase", unset = "the whole run")]
+        phase: Option<String>,
+    }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Element {
-    #[default]
-    Real,
-    Complex,
-    Su,
-    Algebra,
-    Su2,
-    Su2Algebra,
-    WilsonVector,
-    Coordinate,
+words! {
+    #[derive(Default)]
+    pub(super) enum Element {
+        #[default]
+        Real = "real",
+        Complex = "complex",
+        Su = "su",
+        Algebra = "algebra",
+        Su2 = "su2",
+        Su2Algebra = "su2_algebra",
+        WilsonVector = "wilson_vector",
+        Coordinate = "coordinate",
+    }
 }
 
 /// Fields of one type.
@@ -90,8 +112,8 @@ impl FieldEntry {
 
     pub fn check(&self, index: usize) -> Result<(), InputError> {
         let outcomes = [
-            ("components", limits::COMPONENTS.check_positive(self.components.unwrap_or(1))),
-            ("count", limits::BUFFERS.check(self.count.unwrap_or(1))),
+            ("components", limits::COMPONENTS.check_positive(self.components())),
+            ("count", limits::BUFFERS.check(self.count())),
             ("name", check_text(self.name.as_deref())),
             ("phase", check_text(self.phase.as_deref())),
         ];
@@ -99,13 +121,12 @@ impl FieldEntry {
     }
 
     pub fn fields(&self, colours: u64, axes: u64, precision: Precision) -> Fields {
-        let count = self.count.unwrap_or(1) * if self.gauge == Some(true) { axes } else { 1 };
-        let one =
-            Fields::new(self.element.unwrap_or_default(), colours, axes, self.precision.unwrap_or(precision), count);
+        let count = self.count() * if self.gauge() { axes } else { 1 };
+        let one = Fields::new(self.element(), colours, axes, self.precision.unwrap_or(precision), count);
         Fields {
-            scalars: one.scalars * self.components.unwrap_or(1),
-            is_gathered: self.gathered != Some(false),
-            is_transformed: self.fft == Some(true),
+            scalars: one.scalars * self.components(),
+            is_gathered: self.gathered(),
+            is_transformed: self.fft(),
             ..one
         }
     }

@@ -4,7 +4,6 @@ mod application;
 mod buffers;
 mod fft;
 mod fields;
-mod form;
 mod layout;
 
 use serde::{Deserialize, Serialize};
@@ -17,13 +16,13 @@ use super::{
 use crate::{
     Bytes, Grid, InputError, Precision,
     demand::{Job, Refusal},
+    keys::{ValueKind, keys, words},
     limits,
-    plan::Run,
+    run::Run,
 };
 pub(crate) use application::Application;
 use application::{Counted, Named};
 use fields::{FieldEntry, Fields};
-pub(super) use form::FORM;
 use layout::Lattice;
 
 pub(super) const LABEL: &str = "HILA";
@@ -32,35 +31,68 @@ pub(super) const EXAMPLE: &str = include_str!("../../../examples/hila-own-fields
 
 const DEFAULT_RNG_BLOCKS: i64 = 32;
 
-/// The keys of a `hila` plan.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
-    grid: Grid,
-    application: Option<Named>,
-    colours: Option<u64>,
-    flow: Option<bool>,
-    hmc_action: Option<u8>,
-    stout_steps: Option<u64>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    field: Vec<FieldEntry>,
-    phases: Option<Vec<String>>,
-    gpu_aware_comm: Option<bool>,
-    gpu_ccl: Option<bool>,
-    special_boundaries: Option<bool>,
-    rng_blocks: Option<i64>,
-    allocator: Option<Memory>,
-    partitions: Option<u32>,
-    stack_bytes: Option<u64>,
-    repeated_keys: Option<Vec<String>>,
+keys! {
+    /// The keys of a `hila` plan.
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    pub struct Settings {
+        /// Two to four axes, in HILA's order.
+        #[key("Lattice size")]
+        grid: Grid,
+        /// Brings its own fields. For your own program, list the fields instead.
+        #[key("Shipped application", kind = ValueKind::Choice(application::NAMES))]
+        application: Option<Named>,
+        /// The N of SU(N).
+        #[key("Colours", unset = "the application's own, or else 3")]
+        colours: Option<u64>,
+        /// An application with one grows several-fold when it starts.
+        #[key("Gradient flow", default = true)]
+        flow: Option<bool>,
+        /// suN_hmc's HMCS: 0 Wilson, 1 the default, 3 Iwasaki.
+        #[key("HMC action", default = 1)]
+        hmc_action: Option<u8>,
+        /// suN_hmc's STOUTSTEPS. Each keeps 12 more group fields.
+        #[key("Stout smearing steps", default = 0)]
+        stout_steps: Option<u64>,
+        /// Your program's fields, beside the application's if one is set.
+        #[key("Fields", kind = ValueKind::Entries(FieldEntry::FORM))]
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        field: Vec<FieldEntry>,
+        /// The phases in order, so that a slip in an entry's is an error.
+        #[key("Phases", unset = "those that the entries name")]
+        phases: Option<Vec<String>>,
+        /// The build's GPU_AWARE_COMM.
+        #[key("Message buffers on the GPU", default = true)]
+        gpu_aware_comm: Option<bool>,
+        /// The build's GPU_CCL.
+        #[key("Messages by NCCL or RCCL", default = false)]
+        gpu_ccl: Option<bool>,
+        /// SPECIAL_BOUNDARY_CONDITIONS gives every field halos on uncut axes too.
+        #[key("Special boundaries", unset = "off, but for an application whose Makefile has it")]
+        special_boundaries: Option<bool>,
+        /// GPU_RNG_THREAD_BLOCKS: 0 for a state at each site, negative for none.
+        #[key("Random-number blocks", default = DEFAULT_RNG_BLOCKS)]
+        rng_blocks: Option<i64>,
+        /// The pool keeps freed blocks. Plain frees at once.
+        #[key("Allocator", default = HilaAllocator::Pool)]
+        allocator: Option<HilaAllocator>,
+        /// Independent lattices that share the ranks.
+        #[key("Partitions", default = 1)]
+        partitions: Option<u32>,
+        /// The largest STACK that cuobjdump -res-usage prints.
+        #[key("Largest kernel frame", unset = "a range")]
+        stack_bytes: Option<u64>,
+        /// Those that the parameters file repeats. Reading the file sets this, and any is a risk.
+        #[key("Keys given twice")]
+        repeated_keys: Option<Vec<String>>,
+    }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Memory {
-    #[default]
-    Pool,
-    Async,
-    Plain,
+words! {
+    enum HilaAllocator {
+        Pool = "pool",
+        Async = "async",
+        Plain = "plain",
+    }
 }
 
 impl Settings {
@@ -73,31 +105,19 @@ impl Settings {
     }
 
     fn has_flow(&self) -> bool {
-        self.application().is_some_and(Application::has_flow) && self.flow != Some(false)
+        self.application().is_some_and(Application::has_flow) && self.flow()
     }
 
     fn is_hmc(&self) -> bool {
         self.application().is_some_and(|application| application.hmc_actions.is_some())
     }
 
-    fn hmc_action(&self) -> u8 {
-        self.hmc_action.unwrap_or(1)
-    }
-
     fn has_special_boundaries(&self) -> bool {
         self.special_boundaries.unwrap_or(self.application().is_some_and(|application| application.special_boundaries))
     }
 
-    fn stout_steps(&self) -> u64 {
-        self.stout_steps.unwrap_or(0)
-    }
-
     fn phases(&self) -> Phases<'_> {
         Phases(self.phases.as_deref())
-    }
-
-    fn is_gpu_aware(&self) -> bool {
-        self.gpu_aware_comm != Some(false)
     }
 
     /// The application's fields. Their messages are those of `lattice`.
@@ -130,7 +150,7 @@ impl Rules for Settings {
         if self.colours() < 2 {
             return Err(InputError::new("SU(N) needs at least 2 colours").at_key("colours"));
         }
-        limits::GPUS.check_positive(self.partitions.unwrap_or(1).into()).map_err(|error| error.at_key("partitions"))?;
+        limits::GPUS.check_positive(self.partitions().into()).map_err(|error| error.at_key("partitions"))?;
         limits::ENTRIES.check(self.stout_steps()).map_err(|error| error.at_key("stout_steps"))?;
         if self.stout_steps() > 0 && !self.is_hmc() {
             let message = "it is an option of suN_hmc; for another program, list the smeared fields";
@@ -151,7 +171,7 @@ impl Rules for Settings {
                 "Nothing says which fields this program has. Set `application` to a shipped one, or list `[[field]]` entries.",
             ));
         }
-        let partitions = self.partitions.unwrap_or(1);
+        let partitions = self.partitions();
         if !run.gpus.is_multiple_of(partitions) {
             let reason = format!("{} ranks do not divide into {partitions} partitions.", run.gpus);
             return Err(Refusal::new("partitions_not_dividing", reason));
@@ -163,16 +183,16 @@ impl Rules for Settings {
         let (is_hmc, is_special) = (self.is_hmc(), self.has_special_boundaries());
         let has_colours = self.application().is_some_and(|application| application.colours.is_some())
             || self.field.iter().any(FieldEntry::has_colours);
-        let is_cut = run.gpus > self.partitions.unwrap_or(1);
+        let is_cut = run.gpus > self.partitions();
         let assumed = [
             Assumed::when(self.colours.is_none() && has_colours, "colours", self.colours(), &["6"]),
-            Assumed::when(self.hmc_action.is_none() && is_hmc, "hmc_action", 1, &["3"]),
-            Assumed::when(self.stout_steps.is_none() && is_hmc, "stout_steps", 0, &["6"]),
+            Assumed::when(self.hmc_action.is_none() && is_hmc, "hmc_action", self.hmc_action(), &["3"]),
+            Assumed::when(self.stout_steps.is_none() && is_hmc, "stout_steps", self.stout_steps(), &["6"]),
             Assumed::when(self.special_boundaries.is_none(), "special_boundaries", is_special, &["true"]),
-            Assumed::when(self.rng_blocks.is_none(), "rng_blocks", DEFAULT_RNG_BLOCKS, &["0"]),
-            Assumed::when(self.gpu_ccl.is_none() && is_cut, "gpu_ccl", false, &["true"]),
-            Assumed::when(self.gpu_aware_comm.is_none() && is_cut, "gpu_aware_comm", true, &[]),
-            Assumed::when(self.allocator.is_none(), "allocator", "pool", &["async", "plain"]),
+            Assumed::when(self.rng_blocks.is_none(), "rng_blocks", self.rng_blocks(), &["0"]),
+            Assumed::when(self.gpu_ccl.is_none() && is_cut, "gpu_ccl", self.gpu_ccl(), &["true"]),
+            Assumed::when(self.gpu_aware_comm.is_none() && is_cut, "gpu_aware_comm", self.gpu_aware_comm(), &[]),
+            Assumed::when(self.allocator.is_none(), "allocator", self.allocator(), &["async", "plain"]),
         ];
         assumed.into_iter().flatten().collect()
     }
@@ -201,7 +221,7 @@ impl Rules for Settings {
         let changes = [
             (self.has_flow(), "Leave the gradient flow out", "Measure it in a separate run.", "flow", "false"),
             (
-                self.is_gpu_aware() && run.gpus > 1,
+                self.gpu_aware_comm() && run.gpus > 1,
                 "Keep message buffers on the host",
                 "A rebuild, and each halo exchange passes through host memory.",
                 "gpu_aware_comm",
@@ -222,7 +242,7 @@ impl Rules for Settings {
                 "32",
             ),
             (
-                has_phases && self.allocator != Some(Memory::Plain),
+                has_phases && self.allocator() != HilaAllocator::Plain,
                 "Free temporaries at once",
                 "A rebuild without the pool, and each temporary costs a cudaMalloc.",
                 "allocator",
@@ -239,16 +259,16 @@ impl Rules for Settings {
             "colours" => format!("SU({})", self.colours()),
             "hmc_action" => format!("HMCS={}", self.hmc_action()),
             "stout_steps" => format!("STOUTSTEPS={}", self.stout_steps()),
-            "gpu_aware_comm" => format!("-DGPU_AWARE_COMM={}", u8::from(self.is_gpu_aware())),
-            "gpu_ccl" if self.gpu_ccl == Some(true) => "-DGPU_CCL".into(),
+            "gpu_aware_comm" => format!("-DGPU_AWARE_COMM={}", u8::from(self.gpu_aware_comm())),
+            "gpu_ccl" if self.gpu_ccl() => "-DGPU_CCL".into(),
             "gpu_ccl" => "without -DGPU_CCL".into(),
             "special_boundaries" if self.has_special_boundaries() => "-DSPECIAL_BOUNDARY_CONDITIONS".into(),
             "special_boundaries" => "without -DSPECIAL_BOUNDARY_CONDITIONS".into(),
-            "rng_blocks" => format!("-DGPU_RNG_THREAD_BLOCKS={}", self.rng_blocks.unwrap_or(DEFAULT_RNG_BLOCKS)),
-            "allocator" => match self.allocator.unwrap_or_default() {
-                Memory::Pool => "-DGPU_MEMORY_POOL=1".into(),
-                Memory::Async => "-DGPU_MEMORY_POOL=0 -DCUDA_MALLOC_ASYNC".into(),
-                Memory::Plain => "-DGPU_MEMORY_POOL=0".into(),
+            "rng_blocks" => format!("-DGPU_RNG_THREAD_BLOCKS={}", self.rng_blocks()),
+            "allocator" => match self.allocator() {
+                HilaAllocator::Pool => "-DGPU_MEMORY_POOL=1".into(),
+                HilaAllocator::Async => "-DGPU_MEMORY_POOL=0 -DCUDA_MALLOC_ASYNC".into(),
+                HilaAllocator::Plain => "-DGPU_MEMORY_POOL=0".into(),
             },
             _ => return Place::Source,
         })

@@ -1,14 +1,17 @@
 //! What one x3d2 rank allocates.
 
 use super::{
-    CASES, Model, Output, Settings, Stretching, is_stretched,
+    CASES, Model, Output, Settings, Stretching, Switch, is_stretched,
     layout::{Slabs, Walls},
 };
 use crate::{
     Bytes, Demand, Span,
-    demand::{Allocator::Plain, Allocator::Symmetric, Handle, Job, Refusal, Size},
+    demand::{
+        Allocator::{Plain, Symmetric},
+        Handle, Job, Refusal, Size,
+    },
     fft::{FftPlan, Transform},
-    plan::Run,
+    run::Run,
     workload::fft_shape,
 };
 
@@ -53,17 +56,17 @@ pub(super) fn job(settings: &Settings, slabs: &Slabs, run: &Run) -> Result<Job, 
 
 /// The high-water mark of the solver's pool: what it keeps, and the most that one step borrows.
 pub(super) fn field_count(settings: &Settings) -> u64 {
-    let species = settings.n_species.unwrap_or(0);
-    let les = u64::from(settings.model == Some(Model::Smagorinsky));
+    let species = settings.n_species();
+    let les = u64::from(settings.model() == Model::Smagorinsky);
     let gradients = u64::from(settings.writes(Output::Vorticity)) + u64::from(settings.writes(Output::Qcriterion));
-    let kept = (3 + species) * (1 + settings.time_intg.unwrap_or_default().history())
+    let kept = (3 + species) * (1 + settings.time_intg().history())
         + 3 * u64::from(settings.has_inlet())
-        + u64::from(settings.ibm_on == Some(true))
+        + u64::from(settings.ibm_on())
         + 2 * u64::from(settings.writes(Output::Pressure))
         + gradients
         + 2 * les
         + 2 * u64::from(settings.turbines() == 2);
-    let transport = 11 + species - 3 * u64::from(settings.lowmem_transeq == Some(true));
+    let transport = 11 + species - 3 * u64::from(settings.lowmem_transeq());
     kept + transport.max(11 * gradients.min(1)).max((16 + species) * les)
 }
 
@@ -71,8 +74,8 @@ pub(super) fn field_count(settings: &Settings) -> u64 {
 fn take_optional(demand: &mut Demand, settings: &Settings, field: Bytes) {
     // The other options keep no field, nor do actuator lines, and none borrows as many as the transport step.
     // Any case with an inlet of its own already has the three that inflow planes are written to.
-    let kept = u64::from(settings.has_option("damping"))
-        + 3 * u64::from(settings.has_option("read_planes") && !settings.has_inlet());
+    let kept = u64::from(settings.has_option(Switch::Damping))
+        + 3 * u64::from(settings.has_option(Switch::ReadPlanes) && !settings.has_inlet());
     if kept > 0 {
         let item =
             demand.item("options", "Options' fields", "1 for damping, and 3 for the inlet that read_planes fills");
@@ -83,7 +86,7 @@ fn take_optional(demand: &mut Demand, settings: &Settings, field: Bytes) {
         let item = demand.item("wall_correction", "Wall correction", formula);
         demand.take(item, Plain, Size::Bounded(Span::new(Bytes::ZERO, field, field)), 3);
     }
-    let is_uncounted = !CASES.contains(&settings.case()) || settings.has_option("shifted_periodic");
+    let is_uncounted = !CASES.contains(&settings.case()) || settings.has_option(Switch::ShiftedPeriodic);
     if is_uncounted || settings.options.is_some() || settings.turbines() == 1 {
         let formula = format!("Up to {UNCOUNTED_FIELDS} more fields for a fork's case or shifted_periodic");
         let item = demand.item("uncounted", "Uncounted fields", formula);
@@ -102,7 +105,7 @@ fn take_spectral(demand: &mut Demand, settings: &Settings, slabs: &Slabs, run: &
     demand.take(item, Plain, spectrum, 1);
 
     let is_split = slabs.gpus > 1;
-    let has_matrices = slabs.walls == Walls::Y && is_stretched(settings.stretching);
+    let has_matrices = slabs.walls == Walls::Y && is_stretched(settings.stretching());
     // The stretched solve needs all of y on one rank, so it splits z instead.
     let planes = cz.div_ceil(slabs.gpus);
     let (cells, mirror_plane) = (real * (cx * cy * planes), complex * (s1 * s3));
@@ -135,9 +138,8 @@ fn take_spectral(demand: &mut Demand, settings: &Settings, slabs: &Slabs, run: &
         return;
     }
     // Real and imaginary parts, with a spare copy. Symmetric stretching keeps odd and even modes apart.
-    let copies = if settings.lowmem_fft == Some(true) { 2 } else { 4 };
-    let (count, rows) =
-        if settings.stretching == Some(Stretching::Bottom) { (copies, cy) } else { (2 * copies, cy / 2) };
+    let copies = if settings.lowmem_fft() { 2 } else { 4 };
+    let (count, rows) = if settings.stretching() == Stretching::Bottom { (copies, cy) } else { (2 * copies, cy / 2) };
     let item = demand.item("stretch", label, format!("{count} × 5 diagonals × {s1} × {rows} × {planes} × {real}"));
     demand.take(item, Plain, real * (s1 * rows * planes) * 5, count);
 }

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     Bytes, Demand, Span,
     demand::{Allocator::Host, Size},
-    plan::Run,
+    run::Run,
 };
 
 /// The arrays that reading a checkpoint holds at once.
@@ -18,14 +18,14 @@ const FLUCTUATIONS: u64 = 7;
 pub(super) fn take(demand: &mut Demand, settings: &Settings, slabs: &Slabs, run: &Run) {
     let real = run.precision.real();
     let [field, unpadded] = [slabs.padded, slabs.local].map(|extents| real * extents.iter().product::<u64>());
-    let species = settings.n_species.unwrap_or(0);
-    let has_statistics = settings.initstat.is_some_and(|step| step > 0);
+    let species = settings.n_species();
+    let has_statistics = settings.initstat() > 0;
     let optional = [Output::Pressure, Output::Vorticity, Output::Qcriterion, Output::Ibm];
     let snapshot = 3 * u64::from(settings.has_snapshots())
         + optional.into_iter().filter(|output| settings.writes(*output)).count() as u64
         + species * u64::from(settings.writes(Output::Species));
-    let checkpoint = settings.checkpoint_freq.is_some_and(|every| every > 0);
-    let checkpoint = 3 * (1 + settings.time_intg.unwrap_or_default().history()) * u64::from(checkpoint);
+    let checkpoint = settings.checkpoint_freq() > 0;
+    let checkpoint = 3 * (1 + settings.time_intg().history()) * u64::from(checkpoint);
     let statistics = (9 + u64::from(settings.writes(Output::Pressure)) + 2 * species) * u64::from(has_statistics);
 
     demand.use_host();
@@ -40,7 +40,7 @@ pub(super) fn take(demand: &mut Demand, settings: &Settings, slabs: &Slabs, run:
     if settings.uses_fft() {
         let spectrum = run.precision.complex() * slabs.spectrum().iter().product::<u64>();
         // Five diagonals, with real and imaginary parts.
-        let diagonals = 5 * u64::from(slabs.walls == Walls::Y && is_stretched(settings.stretching));
+        let diagonals = 5 * u64::from(slabs.walls == Walls::Y && is_stretched(settings.stretching()));
         let all = spectrum * (1 + diagonals);
         take("host_spectral", "The Poisson solver's tables", Size::Bounded(Span::new(spectrum, all, all)));
     }

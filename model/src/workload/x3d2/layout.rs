@@ -154,7 +154,7 @@ impl Slabs {
 
 fn check_fft_class(settings: &Settings) -> Result<(), Refusal> {
     match settings.walls() {
-        [true, true, true] if is_stretched(settings.stretching) => {
+        [true, true, true] if is_stretched(settings.stretching()) => {
             Err(Refusal::new("stretching_unsupported", "With walls on all three axes x3d2 stops on stretching in y."))
         }
         [x, y, true] if !(x && y) => Err(Refusal::new(
@@ -165,7 +165,7 @@ fn check_fft_class(settings: &Settings) -> Result<(), Refusal> {
                 u8::from(y)
             ),
         )),
-        _ if is_stretched(settings.stretching_x) || is_stretched(settings.stretching_z) => {
+        _ if is_stretched(settings.stretching_x()) || is_stretched(settings.stretching_z()) => {
             Err(Refusal::new("stretching_unsupported", "x3d2's FFT solver stops on stretching in x or z."))
         }
         _ => Ok(()),

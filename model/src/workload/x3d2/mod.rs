@@ -1,7 +1,6 @@
 //! x3d2, a solver for incompressible flow. Its keys are named as in its input file.
 
 mod buffers;
-mod form;
 mod host;
 mod layout;
 mod risks;
@@ -15,13 +14,10 @@ use super::{
 use crate::{
     Bytes, Grid, InputError, Precision, Risk,
     demand::{Job, Refusal},
+    keys::{keys, words},
     limits,
-    plan::Run,
+    run::Run,
     spelling,
-};
-pub(super) use form::FORM;
-pub(crate) use form::{
-    BOUNDARIES, CASES, INTEGRATORS, MODELS, OPTIONS, OUTPUTS, POISSON_SOLVERS, STRETCHINGS, UNNAMED,
 };
 use layout::Slabs;
 
@@ -29,112 +25,182 @@ pub(super) const LABEL: &str = "x3d2";
 
 pub(super) const EXAMPLE: &str = include_str!("../../../examples/x3d2-channel.toml");
 
+pub(crate) const CASES: &[&str] = &["tgv", "generic", "channel", "cylinder", "abl", "wind_turbine"];
+/// The case of an input file that names none.
+pub(crate) const UNNAMED: &str = "unnamed";
+
 const MOST_SPECIES: u64 = 99;
 
-/// The keys of an `x3d2` plan.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
-    grid: Grid,
-    flow_case_name: Option<String>,
-    nproc_dir: Option<[u32; 3]>,
-    #[serde(rename = "BC_x")]
-    bc_x: Option<Boundary>,
-    #[serde(rename = "BC_y")]
-    bc_y: Option<Boundary>,
-    #[serde(rename = "BC_z")]
-    bc_z: Option<Boundary>,
-    stretching: Option<Stretching>,
-    stretching_x: Option<Stretching>,
-    stretching_z: Option<Stretching>,
-    time_intg: Option<Integrator>,
-    n_species: Option<u64>,
-    ibm_on: Option<bool>,
-    lowmem_fft: Option<bool>,
-    lowmem_transeq: Option<bool>,
-    poisson_solver_type: Option<Poisson>,
-    model: Option<Model>,
-    checkpoint_freq: Option<i64>,
-    snapshot_freq: Option<i64>,
-    output_stride: Option<[i64; 3]>,
-    snapshot_sp: Option<bool>,
-    output_fields: Option<Vec<Output>>,
-    initstat: Option<i64>,
-    iturbine: Option<u8>,
-    options: Option<Vec<String>>,
-    gpu_aware_io: Option<bool>,
-    x3d2_version: Option<Version>,
-    unknown_keys: Option<Vec<String>>,
-    ignored_keys: Option<Vec<String>>,
-    missing_group: Option<String>,
+keys! {
+    /// The keys of an `x3d2` plan.
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    pub struct Settings {
+        /// dims_global: vertices along x, y and z. Between walls there is one cell fewer.
+        #[key("Grid")]
+        grid: Grid,
+        /// tgv, generic, channel, cylinder, abl or wind_turbine.
+        #[key("Flow case", unset = "tgv")]
+        flow_case_name: Option<String>,
+        /// 2026-06 (main at 84c750f) lacks walls on several GPUs, LES, abl, turbines and the other switches.
+        #[key("x3d2 version", unset = "these are a risk")]
+        x3d2_version: Option<Version>,
+        /// Higher orders keep more fields.
+        #[key("Time integrator", default = Integrator::Ab3)]
+        time_intg: Option<Integrator>,
+        /// Dirichlet and Neumann cost the same.
+        #[key("Boundaries in x", name = "BC_x", default = Boundary::Periodic)]
+        bc_x: Option<Boundary>,
+        /// Dirichlet and Neumann cost the same.
+        #[key("Boundaries in y", name = "BC_y", default = Boundary::Periodic)]
+        bc_y: Option<Boundary>,
+        /// The FFT solver needs periodic ones.
+        #[key("Boundaries in z", name = "BC_z", default = Boundary::Periodic)]
+        bc_z: Option<Boundary>,
+        /// The input file's stretching(2). In a channel, its matrices weigh about ten fields.
+        #[key("Stretching in y", default = Stretching::Uniform)]
+        stretching: Option<Stretching>,
+        /// Saves up to three fields.
+        #[key("Low-memory transport", default = false)]
+        lowmem_transeq: Option<bool>,
+        /// Halves the stretching matrices.
+        #[key("Low-memory Poisson solver", default = false)]
+        lowmem_fft: Option<bool>,
+        /// Transported scalars, up to 99.
+        #[key("Species", default = 0)]
+        n_species: Option<u64>,
+        /// Smagorinsky takes seven fields or more.
+        #[key("LES model", default = Model::None)]
+        model: Option<Model>,
+        /// Its mask is one field.
+        #[key("Immersed boundary", default = false)]
+        ibm_on: Option<bool>,
+        /// There are snapshots only if this is above 0.
+        #[key("Steps between snapshots", default = 0)]
+        snapshot_freq: Option<i64>,
+        /// They count only if snapshots are written.
+        #[key("Extra snapshot fields")]
+        output_fields: Option<Vec<Output>>,
+        /// Only snapshots of every point are staged on the GPU.
+        #[key("Snapshot stride", unset = "1, 1, 1")]
+        output_stride: Option<[i64; 3]>,
+        /// They are staged at half the size.
+        #[key("Single-precision snapshots", default = false)]
+        snapshot_sp: Option<bool>,
+        /// There are checkpoints only if this is above 0.
+        #[key("Steps between checkpoints", default = 0)]
+        checkpoint_freq: Option<i64>,
+        /// A build with GPU-aware ADIOS2 stages one field on the GPU.
+        #[key("Output straight from the GPU", unset = "the range covers both")]
+        gpu_aware_io: Option<bool>,
+        /// There are statistics only if this is above 0. They take host memory only.
+        #[key("First step of statistics", default = 0)]
+        initstat: Option<i64>,
+        /// 1 for actuator lines, 2 for actuator discs.
+        #[key("Turbines", default = 0)]
+        iturbine: Option<u8>,
+        /// Those that are on. damping keeps one field and read_planes three. Nobody has counted shifted_periodic's
+        /// buffers.
+        #[key("Other switches")]
+        options: Option<Vec<Switch>>,
+        /// Only z may be split. One whose product is not the number of GPUs counts as unset.
+        #[key("Ranks along x, y, z", unset = "1, 1, GPUs")]
+        nproc_dir: Option<[u32; 3]>,
+        /// CG is only a stub.
+        #[key("Poisson solver", default = Poisson::Fft)]
+        poisson_solver_type: Option<Poisson>,
+        /// The FFT solver takes only uniform.
+        #[key("Stretching in x", default = Stretching::Uniform)]
+        stretching_x: Option<Stretching>,
+        /// The FFT solver takes only uniform.
+        #[key("Stretching in z", default = Stretching::Uniform)]
+        stretching_z: Option<Stretching>,
+        /// Names in the input file that today's x3d2 may not take. Reading the file sets this, and any is a risk.
+        #[key("Unknown keys")]
+        unknown_keys: Option<Vec<String>>,
+        /// What x3d2 would pass over in the input file. Reading the file sets this, and any is a risk.
+        #[key("Ignored keys")]
+        ignored_keys: Option<Vec<String>>,
+        /// The flow case's own group, if the input file lacks it. Reading the file sets this, and x3d2 then stops.
+        #[key("Missing group")]
+        missing_group: Option<String>,
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-enum Version {
-    /// Main at 84c750f.
-    #[serde(rename = "2026-06")]
-    June2026,
-    #[serde(rename = "latest")]
-    Latest,
+words! {
+    enum Version {
+        /// Main at 84c750f.
+        June2026 = "2026-06",
+        Latest = "latest",
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Boundary {
-    Periodic,
-    Dirichlet,
-    Neumann,
-    #[serde(rename = "dirichlet,neumann")]
-    DirichletNeumann,
-    #[serde(rename = "neumann,dirichlet")]
-    NeumannDirichlet,
+words! {
+    pub(crate) enum Boundary {
+        Periodic = "periodic",
+        Dirichlet = "dirichlet",
+        Neumann = "neumann",
+        DirichletNeumann = "dirichlet,neumann",
+        NeumannDirichlet = "neumann,dirichlet",
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Stretching {
-    Uniform,
-    Centred,
-    TopBottom,
-    Bottom,
+words! {
+    pub(crate) enum Stretching {
+        Uniform = "uniform",
+        Centred = "centred",
+        TopBottom = "top-bottom",
+        Bottom = "bottom",
+    }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-enum Integrator {
-    Ab1,
-    Ab2,
-    #[default]
-    Ab3,
-    Ab4,
-    Rk1,
-    Rk2,
-    Rk3,
-    Rk4,
+words! {
+    pub(crate) enum Integrator {
+        Ab1 = "AB1",
+        Ab2 = "AB2",
+        Ab3 = "AB3",
+        Ab4 = "AB4",
+        Rk1 = "RK1",
+        Rk2 = "RK2",
+        Rk3 = "RK3",
+        Rk4 = "RK4",
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-enum Poisson {
-    Fft,
-    Cg,
+words! {
+    pub(crate) enum Poisson {
+        Fft = "FFT",
+        Cg = "CG",
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Model {
-    None,
-    Smagorinsky,
+words! {
+    pub(crate) enum Model {
+        None = "none",
+        Smagorinsky = "smagorinsky",
+    }
 }
 
-/// In the order of [`OUTPUTS`].
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Output {
-    Pressure,
-    Vorticity,
-    Qcriterion,
-    Ibm,
-    Species,
+words! {
+    pub(crate) enum Output {
+        Pressure = "pressure",
+        Vorticity = "vorticity",
+        Qcriterion = "qcriterion",
+        Ibm = "ibm",
+        Species = "species",
+    }
+}
+
+words! {
+    /// Those that came after June 2026.
+    pub(crate) enum Switch {
+        SpatialFilter = "spatial_filter",
+        Coriolis = "coriolis",
+        MassConserve = "mass_conserve",
+        Damping = "damping",
+        ShiftedPeriodic = "shifted_periodic",
+        WritePlanes = "write_planes",
+        ReadPlanes = "read_planes",
+    }
 }
 
 impl Integrator {
@@ -150,8 +216,8 @@ impl Integrator {
     }
 }
 
-fn is_stretched(stretching: Option<Stretching>) -> bool {
-    stretching.is_some_and(|stretching| stretching != Stretching::Uniform)
+fn is_stretched(stretching: Stretching) -> bool {
+    stretching != Stretching::Uniform
 }
 
 /// Refuses a slip for a case that x3d2 ships. Forks add cases, so another name is no error.
@@ -172,20 +238,20 @@ impl Settings {
         !matches!(self.case(), "tgv" | "generic" | "abl")
     }
 
-    fn has_option(&self, option: &str) -> bool {
-        self.options.iter().flatten().any(|on| on == option)
+    fn has_option(&self, option: Switch) -> bool {
+        self.options.iter().flatten().any(|&on| on == option)
     }
 
     fn walls(&self) -> [bool; 3] {
-        [self.bc_x, self.bc_y, self.bc_z].map(|ends| ends.is_some_and(|ends| ends != Boundary::Periodic))
+        [self.bc_x(), self.bc_y(), self.bc_z()].map(|ends| ends != Boundary::Periodic)
     }
 
     fn uses_fft(&self) -> bool {
-        self.poisson_solver_type != Some(Poisson::Cg)
+        self.poisson_solver_type() != Poisson::Cg
     }
 
     fn has_snapshots(&self) -> bool {
-        self.snapshot_freq.is_some_and(|every| every > 0)
+        self.snapshot_freq() > 0
     }
 
     fn writes(&self, output: Output) -> bool {
@@ -194,15 +260,15 @@ impl Settings {
 
     /// `iturbine`, in the cases that read it.
     fn turbines(&self) -> u8 {
-        if matches!(self.case(), "tgv" | "generic" | "channel" | "cylinder") { 0 } else { self.iturbine.unwrap_or(0) }
+        if matches!(self.case(), "tgv" | "generic" | "channel" | "cylinder") { 0 } else { self.iturbine() }
     }
 
     /// The width of the values that output stages on the GPU, in a build that does so.
     fn staged(&self, precision: Precision) -> Option<Precision> {
-        if self.checkpoint_freq.is_some_and(|every| every > 0) {
+        if self.checkpoint_freq() > 0 {
             Some(precision)
         } else if self.has_snapshots() && self.output_stride.is_none_or(|stride| stride == [1; 3]) {
-            Some(if self.snapshot_sp == Some(true) { Precision::Single } else { precision })
+            Some(if self.snapshot_sp() { Precision::Single } else { precision })
         } else {
             None
         }
@@ -210,7 +276,7 @@ impl Settings {
 
     fn without_outputs(&self, dropped: &[Output]) -> String {
         let kept = self.output_fields.iter().flatten().filter(|output| !dropped.contains(output));
-        kept.map(|&output| OUTPUTS[output as usize]).collect::<Vec<_>>().join(",")
+        kept.map(|output| output.name()).collect::<Vec<_>>().join(",")
     }
 }
 
@@ -227,16 +293,13 @@ impl Rules for Settings {
             let ranks = split.iter().fold(1u64, |ranks, &along| ranks.saturating_mul(along.into()));
             limits::GPUS.check_positive(ranks).map_err(|error| error.at_key("nproc_dir"))?;
         }
-        if self.n_species.is_some_and(|species| species > MOST_SPECIES) {
+        if self.n_species() > MOST_SPECIES {
             return bad("n_species", "x3d2 takes at most 99 species");
         }
-        if self.iturbine.is_some_and(|kind| kind > 2) {
+        if self.iturbine() > 2 {
             return bad("iturbine", "it is 0 for no turbines, 1 for actuator lines or 2 for actuator discs");
         }
-        match self.options.iter().flatten().find(|option| !OPTIONS.contains(&option.as_str())) {
-            Some(option) => Err(InputError::unknown("option", option, OPTIONS.iter().copied()).at_key("options")),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     fn check_typed(&self, key: &str, text: &str) -> Result<(), InputError> {
@@ -253,7 +316,7 @@ impl Rules for Settings {
     fn assumed(&self, _run: &Run) -> Vec<Assumed> {
         let assumed = [
             Assumed::when(self.flow_case_name.is_none(), "flow_case_name", self.case(), &["channel"]),
-            Assumed::when(self.time_intg.is_none(), "time_intg", "AB3", &["RK4"]),
+            Assumed::when(self.time_intg.is_none(), "time_intg", self.time_intg(), &["RK4"]),
         ];
         assumed.into_iter().flatten().collect()
     }
@@ -296,26 +359,26 @@ impl Rules for Settings {
             }
         };
         offer(
-            self.lowmem_transeq != Some(true),
+            !self.lowmem_transeq(),
             "Turn on lowmem_transeq",
             "The transport step reorders its fields more often, so it is a little slower.",
             "lowmem_transeq",
             "true",
         );
         offer(
-            self.lowmem_fft != Some(true) && is_stretched(self.stretching),
+            !self.lowmem_fft() && is_stretched(self.stretching()),
             "Turn on lowmem_fft",
             "The Poisson solver keeps no spare copy of its matrices on the GPU, so each solve is slower.",
             "lowmem_fft",
             "true",
         );
-        let history = self.time_intg.unwrap_or_default().history();
+        let history = self.time_intg().history();
         for (integrator, cost) in [
             (Integrator::Rk3, "Third order in time, with a slightly smaller stable time step."),
             (Integrator::Ab3, "Third order in time, with a smaller stable time step than Runge-Kutta."),
             (Integrator::Ab2, "Second order in time, and it needs a smaller time step."),
         ] {
-            let name = INTEGRATORS[integrator as usize];
+            let name = integrator.name();
             offer(integrator.history() < history, &format!("Integrate with {name}"), cost, "time_intg", name);
         }
         offer(

@@ -1,6 +1,6 @@
 //! How an x3d2 run can fail whatever the card.
 
-use super::{CASES, Model, Settings, UNNAMED, Version, layout::Slabs};
+use super::{CASES, Model, Settings, Switch, UNNAMED, Version, layout::Slabs};
 use crate::{Risk, demand::Refusal, error::quote, phrases::counted, spelling, workload::checks::listed};
 
 /// With fewer local points along a periodic axis, the solver warns of lost accuracy.
@@ -39,7 +39,7 @@ pub(super) fn all(settings: &Settings, slabs: &Slabs) -> Result<Vec<Risk>, Refus
         );
         Risk::new("ignored_input", message).settled_by("ignored_keys")
     });
-    let uncounted = settings.has_option("shifted_periodic").then(|| {
+    let uncounted = settings.has_option(Switch::ShiftedPeriodic).then(|| {
         Risk::new(
             "uncounted",
             "Nobody has counted the buffers with which `shifted_periodic` moves its band of the flow.",
@@ -66,11 +66,12 @@ fn version(settings: &Settings, slabs: &Slabs) -> Result<Option<Risk>, Refusal> 
         (has_split_walls, "walls on several GPUs"),
         (slabs.is_folded, "walls on all three axes"),
         (matches!(case, "abl" | "wind_turbine"), case),
-        (settings.model == Some(Model::Smagorinsky), "LES"),
+        (settings.model() == Model::Smagorinsky, "LES"),
         (settings.turbines() > 0, "turbines"),
     ];
     let newer = newer.into_iter().filter_map(|(is_used, feature)| is_used.then_some(feature));
-    let newer = newer.chain(settings.options.iter().flatten().map(String::as_str)).collect::<Vec<_>>().join(", ");
+    let newer =
+        newer.chain(settings.options.iter().flatten().map(|option| option.name())).collect::<Vec<_>>().join(", ");
     match settings.x3d2_version {
         _ if newer.is_empty() => Ok(None),
         Some(Version::Latest) => Ok(None),

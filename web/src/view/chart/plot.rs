@@ -48,7 +48,7 @@ fn plot(found: &Same<Found>, _: &Sender) -> Html {
     let plot = match &found.finding {
         Finding::ByGpus(points) => Plot { id: BY_GPUS.id, axis: "GPUs".into(), is_logarithmic: true, points, answer },
         Finding::ByGrid(points) => {
-            let axis = format!("Points along the shortest free axis, on {}", search::allocation(&answer.plan));
+            let axis = format!("Points along the shortest free axis, on {}", answer.plan.allocation());
             Plot { id: BY_GRID.id, axis, is_logarithmic: false, points, answer }
         }
         _ => return Html::default(),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use gridroom_model::{
     InputError, Plan,
     input::{self, Input},
-    plan::Keys,
+    keys::Keys,
 };
 use serde::{Deserialize, Serialize};
 

@@ -9,7 +9,7 @@ mod opening;
 pub mod settings;
 mod text;
 
-use gridroom_model::{Catalog, InputError, Plan, Readings, search::Locks, sweep::Request};
+use gridroom_model::{Catalog, InputError, Plan, Readings, link::SweepRequest, search::Locks};
 use serde::{Deserialize, Serialize};
 
 pub use file::File;
@@ -45,7 +45,7 @@ pub struct Document {
     pub guard: bool,
     /// What is typed in the sweep's box.
     #[serde(default)]
-    pub sweep: Request,
+    pub sweep: SweepRequest,
 }
 
 /// What a user types for the job script.
@@ -88,7 +88,7 @@ impl Document {
             measured: None,
             locks: Locks::default(),
             program: String::new(),
-            sweep: Request { vary: Vec::new(), fit: true },
+            sweep: SweepRequest { vary: Vec::new(), fit: true },
             account: String::new(),
             queue: String::new(),
             time: String::new(),
@@ -97,7 +97,7 @@ impl Document {
     }
 
     /// Its sweep, unless that varies nothing.
-    pub fn asked_sweep(&self) -> Option<&Request> {
+    pub fn asked_sweep(&self) -> Option<&SweepRequest> {
         Some(&self.sweep).filter(|sweep| sweep.vary.iter().any(|line| !line.trim().is_empty()))
     }
 
@@ -117,7 +117,7 @@ impl Document {
             format!("grid = {}", [1, 2, 4].map(scaled).join(", ")),
             "cluster = perlmutter, leonardo, jupiter".into(),
         ];
-        self.with(|document| document.sweep = Request { vary, fit: true })
+        self.with(|document| document.sweep = SweepRequest { vary, fit: true })
     }
 
     /// The plan that the form edits. Only an [`crate::Answer`]'s plan is all that the user has said.

@@ -1,10 +1,6 @@
 //! Settings: the keys in which one plan differs from another. A null unsets its key.
 
-use gridroom_model::{
-    InputError, Plan,
-    plan::{Keys, Target},
-    workload::Workload,
-};
+use gridroom_model::{InputError, Plan, keys::Keys, plan::Target, workload::Workload};
 use serde_json::Value;
 
 /// The worked plan of the workload with this name.

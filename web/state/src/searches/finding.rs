@@ -1,6 +1,6 @@
 //! The searches' answers, cut down to what the page shows so that they cross from the worker cheaply.
 
-use gridroom_model::{Bytes, Grid, Span, Verdict, plan::Keys};
+use gridroom_model::{Bytes, Grid, Span, Verdict, keys::Keys};
 use serde::{Deserialize, Serialize};
 
 use super::Swept;

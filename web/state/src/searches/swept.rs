@@ -2,7 +2,8 @@
 
 use gridroom_model::{
     InputError, Loaded, limits,
-    sweep::{Request, Row, Sweep, Table},
+    link::SweepRequest,
+    sweep::{Row, Sweep, Table},
 };
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +34,7 @@ pub struct Dot {
 }
 
 impl Swept {
-    pub(super) fn new(loaded: Loaded, request: &Request) -> Result<Self, InputError> {
+    pub(super) fn new(loaded: Loaded, request: &SweepRequest) -> Result<Self, InputError> {
         let axes = request.axes()?;
         let count = axes.iter().fold(1u64, |rows, axis| rows.saturating_mul(axis.values.len() as u64));
         limits::PAGE_ROWS.check(count)?;

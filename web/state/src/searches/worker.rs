@@ -2,11 +2,12 @@
 
 use gridroom_model::{
     Catalog, InputError, Loaded, Overrides, Plan, ProfileFile, Verdict,
+    keys::Keys,
+    link::SweepRequest,
     phrases::{counted, extents},
-    plan::Keys,
     profile::ProfileId,
     search::{self, Locks, Proposal, Search},
-    sweep, wire,
+    wire,
     workload::Place,
 };
 use serde::{Deserialize, Serialize};
@@ -19,7 +20,7 @@ pub(super) struct Request {
     pub plan: Plan,
     pub overrides: Option<Overrides>,
     pub locks: Locks,
-    pub sweep: Option<sweep::Request>,
+    pub sweep: Option<SweepRequest>,
     pub profiles: Option<Vec<String>>,
     pub retracted: Vec<(ProfileId, String)>,
 }
@@ -124,13 +125,13 @@ impl Task {
     }
 
     fn fewest(&self, fewest: &search::Fewest) -> Fewest {
-        let count = |proposal: &Proposal| self.offer(search::allocation(&proposal.plan), proposal);
+        let count = |proposal: &Proposal| self.offer(proposal.plan.allocation(), proposal);
         let settle = fewest.settle.as_ref().map(|doubt| doubt.remedy()).unwrap_or_default();
         Fewest {
             certain: fewest.certain.as_ref().map(count),
             obstacle: fewest.obstacle(),
             likely: fewest.likely.as_ref().map(|likely| Offer { detail: settle, ..count(likely) }),
-            risky: fewest.risky.as_ref().map(|risky| self.risky(search::allocation(&risky.plan), risky)),
+            risky: fewest.risky.as_ref().map(|risky| self.risky(risky.plan.allocation(), risky)),
             refused: fewest.refused.iter().map(|refused| (refused.list(), refused.reason.clone())).collect(),
         }
     }

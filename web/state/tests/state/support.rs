@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use gridroom_model::{
     Bytes, Catalog, Estimate, Link, Plan, ProfileFile, Readings, Span, Verdict, cards, estimate,
-    figures::{KnownSize, LibraryFigures, WorkArea},
+    evidence::KnownSize,
+    fft::WorkArea,
+    figures::LibraryFigures,
     version::CufftVersion,
     wire::{Index, Listing, MeasureRequest, Standing},
 };

@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use anstyle::Style;
 use gridroom_model::{
     Estimate, Loaded, Verdict,
-    search::{Advice, Answers, Proposal, allocation},
+    search::{Advice, Answers, Proposal},
 };
 
 use crate::cli::io::output::{link_line, printable, range, table};
@@ -18,7 +18,7 @@ pub fn render(answers: &Answers, loaded: &Loaded) -> Result<String, fmt::Error> 
     let Proposal { plan, estimate } = current;
     let mut text = String::new();
     writeln!(text, "{BOLD}{}{BOLD:#}\n", printable(&answers.headline()))?;
-    writeln!(text, "As planned, on {}:\n{}", allocation(plan), outcome(estimate))?;
+    writeln!(text, "As planned, on {}:\n{}", plan.allocation(), outcome(estimate))?;
     for risk in &estimate.risks {
         writeln!(text, "Risk {}: {}", printable(&risk.id), printable(&risk.to_string()))?;
     }
@@ -43,17 +43,17 @@ pub fn render(answers: &Answers, loaded: &Loaded) -> Result<String, fmt::Error> 
     let obstacle = fewest.obstacle().unwrap_or_default();
     match &fewest.certain {
         Some(certain) => {
-            writeln!(text, "{}", allocation(&certain.plan))?;
+            writeln!(text, "{}", certain.plan.allocation())?;
             confirm(&mut text, "  ", certain)?;
         }
         None => writeln!(text, "{}", printable(&obstacle))?,
     }
     if let Some(risky) = &fewest.risky {
-        writeln!(text, "  But for a risk: {}", allocation(&risky.plan))?;
+        writeln!(text, "  But for a risk: {}", risky.plan.allocation())?;
         confirm(&mut text, "    ", risky)?;
     }
     if let Some(likely) = &fewest.likely {
-        writeln!(text, "  Likely enough: {}", allocation(&likely.plan))?;
+        writeln!(text, "  Likely enough: {}", likely.plan.allocation())?;
         confirm(&mut text, "    ", likely)?;
         if let Some(doubt) = &fewest.settle {
             writeln!(text, "    To settle it: {}", printable(&doubt.remedy()))?;
@@ -63,7 +63,7 @@ pub fn render(answers: &Answers, loaded: &Loaded) -> Result<String, fmt::Error> 
         writeln!(text, "  Not {}: {}", refused.list(), printable(&refused.reason))?;
     }
 
-    write!(text, "\n{BOLD}Largest grid on {}:{BOLD:#} ", allocation(plan))?;
+    write!(text, "\n{BOLD}Largest grid on {}:{BOLD:#} ", plan.allocation())?;
     match largest {
         Some(largest) => {
             writeln!(text, "{}", largest.grid())?;

@@ -3,8 +3,8 @@
 use gridroom_model::{
     Demand,
     demand::{Allocator, Event, Handle, Size},
-    fft::FftPlan,
-    figures::{CufftmpState, LibraryFigures, WorkArea},
+    fft::{FftPlan, WorkArea},
+    figures::{CufftmpState, LibraryFigures},
 };
 
 use crate::node::probe::protocol::{Gpu, Optional};

@@ -1,26 +1,13 @@
-//! Describes a plan's keys as data. The page draws its form from this, and `--set` and the
-//! unknown-key check read it too, so the three cannot disagree.
+//! What a key holds, and how a user types it.
 
 use serde_json::Value;
 
+use super::Field;
 use crate::{Grid, InputError, limits};
-
-/// One key of a plan.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Field {
-    /// Its name in a plan file.
-    pub key: &'static str,
-    /// Its name on the page.
-    pub label: &'static str,
-    /// What it means, and what leaving it out means.
-    pub help: &'static str,
-    /// What it holds.
-    pub kind: Kind,
-}
 
 /// What a key holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum ValueKind {
     /// Extents, typed like `512x512x256`.
     Grid,
     /// A whole number.
@@ -39,7 +26,7 @@ pub enum Kind {
     Flag,
     /// Free text.
     Text,
-    /// Free text, or a table that is typed like a [`Kind::Table`].
+    /// Free text, or a table that is typed like a [`ValueKind::Table`].
     NameOrTable,
     /// Any names, typed with commas between them.
     Words,
@@ -51,34 +38,7 @@ pub enum Kind {
     Entries(&'static [Field]),
 }
 
-impl Field {
-    /// A field.
-    pub const fn new(key: &'static str, label: &'static str, kind: Kind, help: &'static str) -> Self {
-        Self { key, label, help, kind }
-    }
-}
-
-/// Finds `key` among `fields`.
-pub(super) fn find<'a>(
-    mut fields: impl Iterator<Item = &'a Field> + Clone,
-    key: &str,
-) -> Result<&'a Field, InputError> {
-    let mut all = fields.clone();
-    fields.find(|field| field.key == key).ok_or_else(|| {
-        // A code's own name for a key is its label, or starts its help.
-        let is_meant = |field: &&Field| {
-            field.label.eq_ignore_ascii_case(&key.replace('_', " "))
-                || field.help.split_once(':').is_some_and(|(name, _)| name == key)
-        };
-        let known = all.clone().map(|field| field.key);
-        match all.find(is_meant) {
-            Some(meant) => InputError::new(format!("unknown key `{key}`; did you mean `{}`?", meant.key)),
-            None => InputError::unknown("key", key, known),
-        }
-    })
-}
-
-impl Kind {
+impl ValueKind {
     /// Reads what a user typed for a key of this kind.
     ///
     /// # Errors
@@ -172,7 +132,7 @@ impl Kind {
         Ok(())
     }
 
-    /// Writes a value of this kind as [`Kind::read`] takes it.
+    /// Writes a value of this kind as [`ValueKind::read`] takes it.
     pub fn write(self, value: &Value) -> String {
         match value {
             Value::Null => String::new(),

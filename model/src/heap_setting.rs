@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Capacity;
-use crate::{Bytes, InputError, error::quote};
+use crate::{Bytes, InputError, capacity::Capacity, error::quote};
 
 /// Whether NVSHMEM's heap grows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

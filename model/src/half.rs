@@ -2,12 +2,12 @@
 //!
 //! No table has their work areas. The single-precision plan of the same shape stands in, with an allowance.
 
-use super::{FftPlan, Shape};
 use crate::{
     Bytes, Precision, Span,
     cards::{Architecture, Card},
     demand::Refusal,
-    figures::{KnownSize, WorkArea},
+    evidence::KnownSize,
+    fft::{FftPlan, Shape, WorkArea},
     version::ComputeCapability,
 };
 

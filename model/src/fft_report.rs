@@ -2,15 +2,19 @@
 
 use serde::Serialize;
 
-use super::{FftPlan, Shape, half};
-use crate::{Bytes, Catalog, Evidence, InputError, Precision, Span, cards, figures::WorkArea, plan::Target};
+use crate::{
+    Bytes, Catalog, Evidence, InputError, Precision, Span, cards,
+    fft::{FftPlan, Shape, WorkArea},
+    half,
+    plan::Target,
+};
 
 /// The version of the JSON.
 const VERSION: u64 = 1;
 
 /// The work area of one plan. The sizes are zero where it is refused.
 #[derive(Debug, Serialize)]
-pub struct Report {
+pub struct FftReport {
     version: u64,
     /// The plan.
     #[serde(flatten)]
@@ -36,7 +40,7 @@ pub struct Report {
     pub may_be_refused: bool,
 }
 
-impl Report {
+impl FftReport {
     /// Checks that `shape` can be planned for 16-bit values of this `width`, if there is one.
     ///
     /// # Errors
@@ -57,7 +61,7 @@ impl Report {
     /// For `shape` on the target's card. With a `width`, for 16-bit values.
     ///
     /// # Errors
-    /// As [`Report::check`] and [`crate::work_area`].
+    /// As [`FftReport::check`] and [`crate::work_area`].
     pub fn new(shape: Shape, width: Option<Precision>, target: &Target, catalog: &Catalog) -> Result<Self, InputError> {
         let plan = FftPlan::Cufft(Self::check(shape, width)?);
         let prediction = crate::work_area(&plan, target, catalog)?;
