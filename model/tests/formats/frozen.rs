@@ -1,6 +1,13 @@
 //! Every later release must read what the first one wrote, and write what its scripts read.
 
-use gridroom_model::{Catalog, Link, Plan, ProfileFile, estimate, input, workload::Workload};
+use gridroom_model::{
+    Catalog, Link, Plan, ProfileFile, estimate, input,
+    recording::{
+        Recording,
+        format::{Event, Header},
+    },
+    workload::Workload,
+};
 use serde_json::{Value, json};
 
 use crate::{frozen, report, shape::has_shape};
@@ -62,7 +69,8 @@ fn links_keep_their_totals() {
     };
     let rows: Vec<_> = frozen("links.txt")[0].lines().map(row).collect();
     let snapshot = [
-        // NCCL's own formula has replaced one flat range.
+        // 0.1.0 gave any communicator 1,536 MiB. By NCCL's source it is 480 MiB and 12 MiB × channels for each peer:
+        // 16 channels and 3 peers here, and 32 and 7 below.
         "custom 9649848320 -503316480 Fits",
         "dtfft 4402774016 +1711276032 Fits",
         "feat3 29671358464 +0 Fits",
@@ -100,4 +108,49 @@ fn a_cluster_is_read_with_every_key_from_its_file_and_from_a_link() {
     let plan = Link::parse(&link).unwrap().open(&Catalog::bundled()).unwrap().plan;
     assert_eq!(plan.keys()["cluster"], written);
     assert_eq!(plan.target.known_cluster(), Some(&gridroom_model::clusters::Cluster::from_toml(&text).unwrap()));
+}
+
+#[test]
+fn a_description_is_read_with_every_key_from_its_file_and_from_a_link() {
+    let [text, link] =
+        ["description.toml", "link.txt"].map(|name| crate::files("tests/formats/description-1", name).remove(0));
+    let mut written: Value = toml::from_str(&text).unwrap();
+    written.as_object_mut().unwrap().remove("version");
+    let plan = input::read(&text).unwrap().plan;
+    assert_eq!(json!(plan), written);
+    assert_eq!(Link::parse(&link).unwrap().open(&Catalog::bundled()).unwrap().plan, plan);
+
+    // Its formulas keep their meaning. Rank 0 has 33 of the 130 planes.
+    let (field, mib) = (8 * 272 * 194 * 33, 1 << 20);
+    let estimate = estimate(&plan.with([("filter", "false")]).unwrap(), &Catalog::bundled(), None).unwrap();
+    for (id, bytes) in [
+        ("state", 9 * field),
+        ("levels", (64 + 8 + 1) * mib),
+        ("layout", (2 + 2 + 1 + 1 + 4) * mib),
+        ("tables", 1000 * (8 + 3 + 2 - 1)),
+        ("tracers", 32 * 1_250_000),
+        ("scratch", 1536 * mib),
+    ] {
+        assert_eq!(estimate.line(id).map(|line| line.requested.get()), Some(bytes), "{id}");
+    }
+    let report = report(&plan);
+    let history = report["host"]["lines"].as_array().unwrap().iter().find(|line| line["id"] == "history");
+    assert_eq!(history.unwrap()["bytes"], field);
+    assert_eq!(report["accepted"][0]["id"], "unfinished");
+    assert!(report["warnings"].as_array().unwrap().contains(&json!("The slabs are thin.")));
+}
+
+/// The reader passes over what it does not know, so each line is also written back.
+#[test]
+fn recordings_are_read_with_every_key() {
+    for text in ["recording.jsonl", "recording-failed.jsonl"].into_iter().flat_map(frozen) {
+        Recording::read(&text).unwrap();
+        for (number, line) in text.lines().enumerate() {
+            let read = match number {
+                0 => json!(serde_json::from_str::<Header>(line).unwrap()),
+                _ => json!(serde_json::from_str::<Event>(line).unwrap()),
+            };
+            assert_eq!(read, serde_json::from_str::<Value>(line).unwrap());
+        }
+    }
 }
