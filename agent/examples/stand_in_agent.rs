@@ -21,7 +21,7 @@ use gridroom_model::{
     figures::LibraryFigures,
     version::CufftVersion,
 };
-use node::{Activity, Node, Software};
+use node::{Activity, Measurable, Software};
 use uplink::{Agent, HubArgs, Policy};
 
 const CUFFT: CufftVersion = CufftVersion(12, 0, 0);
@@ -37,7 +37,7 @@ struct Options {
 
 struct Card(PathBuf);
 
-impl Node for Card {
+impl Measurable for Card {
     fn software(&self) -> Result<Software> {
         Ok(Software { card: cards::DEFAULT.into(), driver: None, cufft: CUFFT, cufftmp: None })
     }

@@ -2,8 +2,11 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod common;
+
 use std::{fs, io, process::Command};
 
+use common::binary;
 use gridroom_model::{Catalog, limits};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -33,9 +36,9 @@ impl Shell {
     }
 
     fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gridroom"));
+        let mut command = binary();
         command.current_dir(&self.0).args(line.split_whitespace());
-        command.env_clear().env("HOME", self.0.path()).env("CUDA_VISIBLE_DEVICES", "");
+        command.env("HOME", self.0.path()).env("CUDA_VISIBLE_DEVICES", "");
         command
     }
 
@@ -45,9 +48,8 @@ impl Shell {
 }
 
 fn finish(command: &mut Command) -> Outcome {
-    let output = command.output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Outcome { status: output.status.code(), out, err }
+    let (status, out, err) = common::finish(command);
+    Outcome { status: Some(status), out, err }
 }
 
 impl Outcome {
@@ -437,4 +439,19 @@ fn a_formula_that_fails_is_named_with_its_file_line_and_column() {
             .run(&format!("{command} code.toml --gpus 2"))
             .is_refusal("code.toml: line 4, column 14: array.0.size: division");
     }
+}
+
+#[test]
+fn an_error_that_cannot_be_printed_keeps_its_status() {
+    let full = fs::File::options().write(true).open("/dev/full").unwrap();
+    assert_eq!(finish(Shell::new().command("estimate absent.toml").stderr(full)).status, Some(3));
+}
+
+#[test]
+fn a_hubs_folder_is_in_the_home_unless_a_variable_names_another() {
+    let shell = Shell::new();
+    let (home, other) = (shell.0.path(), shell.0.path().join("other"));
+    finish(shell.command("token new").env("XDG_DATA_HOME", "not/absolute"));
+    finish(shell.command("token new").env("XDG_DATA_HOME", &other));
+    assert!([home.join(".local/share"), other].iter().all(|base| base.join("gridroom/hub.sqlite").exists()));
 }

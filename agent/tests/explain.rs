@@ -2,11 +2,13 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod common;
 #[path = "../../model/tests/formats/shape.rs"]
 mod shape;
 
-use std::{fs::File, process::Command};
+use std::fs::File;
 
+use common::{binary, finish};
 use serde_json::{Value, json};
 
 const WITH_PLAN: &str = "docs/x3d2-died.log examples/x3d2-taylor-green.x3d --grid 1024^3 --gpus 2 --card h100-80gb";
@@ -14,10 +16,9 @@ const WITH_PLAN: &str = "docs/x3d2-died.log examples/x3d2-taylor-green.x3d --gri
 /// The status, the output and the errors. Standard input is the example's log.
 fn explain(arguments: &str) -> (Option<i32>, String, String) {
     let root = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gridroom"));
-    command.env_clear().current_dir(root).arg("explain").args(arguments.split(' '));
-    let output = command.stdin(File::open(format!("{root}/docs/x3d2-died.log")).unwrap()).output().unwrap();
-    (output.status.code(), String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap())
+    let log = File::open(format!("{root}/docs/x3d2-died.log")).unwrap();
+    let (status, out, err) = finish(binary().current_dir(root).arg("explain").args(arguments.split(' ')).stdin(log));
+    (Some(status), out, err)
 }
 
 fn report(arguments: &str) -> Value {

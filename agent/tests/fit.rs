@@ -1,7 +1,10 @@
 //! `gridroom fit`, as a user runs it.
 
-use std::{fs, path::Path, process::Command};
+mod common;
 
+use std::{fs, path::Path};
+
+use common::{binary, finish};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -16,10 +19,7 @@ fn folder() -> TempDir {
 
 /// The exit status, standard output and standard error.
 fn gridroom(folder: &Path, arguments: &str) -> (i32, String, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gridroom"));
-    let output = command.current_dir(folder).args(arguments.split(' ')).output().expect("it starts");
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    (output.status.code().expect("no signal ended it"), out, err)
+    finish(binary().current_dir(folder).args(arguments.split(' ')))
 }
 
 fn json(folder: &Path, arguments: &str) -> Value {
@@ -69,7 +69,7 @@ fn a_script_never_replaces_the_input() {
     let folder = folder();
     let input = folder.path().join("in.x3d");
     for source in ["in.x3d", "-"] {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gridroom"));
+        let mut command = binary();
         command.current_dir(folder.path()).stdin(fs::File::open(&input).unwrap());
         let output = command.args(["fit", source, "--script", "./in.x3d", "--force"]).output().unwrap();
         assert!(String::from_utf8_lossy(&output.stderr).contains("would replace the input"), "{output:?}");
@@ -84,7 +84,7 @@ fn an_input_that_is_not_utf_8_keeps_its_bytes() {
     let (input, wanted) = (folder.path().join("in.x3d"), latin(&CHANNEL.replacen("1, 1, 1", "1, 1, 2", 1)));
     for (from, to) in [("in.x3d", "copy.x3d"), ("in.x3d", "in.x3d"), ("-", "in.x3d"), ("in.x3d", "-")] {
         fs::write(&input, latin(CHANNEL)).unwrap();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gridroom"));
+        let mut command = binary();
         command.current_dir(&folder).args(["fit", from, "--gpus", "2", "--force", "--write", to]);
         let output = command.stdin(fs::File::open(&input).unwrap()).output().unwrap();
         let written = if to == "-" { output.stdout } else { fs::read(folder.path().join(to)).unwrap() };

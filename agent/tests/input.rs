@@ -1,7 +1,10 @@
 //! Input files on their way through the command line.
 
-use std::{fs, process::Command};
+mod common;
 
+use std::fs;
+
+use common::{binary, finish};
 use serde_json::{Value, json};
 
 const CHANNEL: &str = include_str!("../../examples/x3d2-channel.x3d");
@@ -14,11 +17,10 @@ fn estimate(contents: impl AsRef<[u8]>, arguments: &str) -> (Option<i32>, Value,
     let folder = tempfile::tempdir().expect("there is a temporary folder");
     let path = folder.path().join("run.txt");
     fs::write(&path, contents).expect("it can be written");
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gridroom"));
+    let mut command = binary();
     command.current_dir(&folder).args(["estimate", "--json"]).args(arguments.split(' '));
-    let output = command.stdin(fs::File::open(path).expect("it can be read")).output().expect("it starts");
-    let json = serde_json::from_slice(&output.stdout).unwrap_or_default();
-    (output.status.code(), json, String::from_utf8_lossy(&output.stderr).into_owned())
+    let (status, out, err) = finish(command.stdin(fs::File::open(path).expect("it can be read")));
+    (Some(status), serde_json::from_str(&out).unwrap_or_default(), err)
 }
 
 #[test]

@@ -2,15 +2,17 @@
 
 #![allow(clippy::unwrap_used)]
 
-use std::{fs, path::Path, process::Command};
+mod common;
 
+use std::{fs, path::Path};
+
+use common::{binary, finish};
 use serde_json::Value;
 
 /// The status, and all that it printed.
 fn gridroom(folder: &Path, line: &str) -> (i32, String) {
-    let output =
-        Command::new(env!("CARGO_BIN_EXE_gridroom")).args(line.split(' ')).current_dir(folder).output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into())
+    let (status, out, err) = finish(binary().args(line.split(' ')).current_dir(folder));
+    (status, out + &err)
 }
 
 /// Five runs of a program with one array, as `0.jsonl` to `4.jsonl`.

@@ -2,8 +2,9 @@
 
 #![allow(clippy::unwrap_used)]
 
-use std::process::Command;
+mod common;
 
+use common::{binary, finish};
 use serde_json::{Value, json};
 
 const PROPOSAL: &str = "sweep --workload x3d2 --vary grid=512^3,1024^3 --vary cluster=leonardo,alps";
@@ -11,9 +12,7 @@ const SPECTRAL: &str = "sweep ../examples/custom-spectral.toml";
 
 /// The exit status, standard output and standard error.
 fn gridroom(line: &str) -> (i32, String, String) {
-    let output = Command::new(env!("CARGO_BIN_EXE_gridroom")).env_clear().args(line.split(' ')).output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    (output.status.code().unwrap(), out, err)
+    finish(binary().args(line.split(' ')))
 }
 
 fn json(line: &str) -> Vec<Value> {

@@ -1,10 +1,9 @@
 //! `gridroom completions`.
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, io::output::print};
+use super::io::output::print;
 
 #[derive(clap::Args)]
 #[command(after_help = "For bash, add this line to ~/.bashrc: eval \"$(gridroom completions bash)\"")]
@@ -14,9 +13,8 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: &Args) -> Result<()> {
+pub fn run(args: &Args, cli: &clap::Command) -> Result<()> {
     // The generator would offer hidden commands too, and would panic on a closed pipe.
-    let cli = Cli::command();
     let shown = cli.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
     let mut cli = clap::Command::new("gridroom").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
     let mut script = Vec::new();

@@ -10,12 +10,12 @@ mod node;
 mod plan;
 mod recording;
 mod service;
+mod status;
 
-use std::process::ExitCode;
+use std::{io::Write, process::ExitCode};
 
-use anstream::eprintln;
-use clap::{Parser, Subcommand};
-use gridroom_model::{InputError, Verdict};
+use clap::{CommandFactory, Parser, Subcommand};
+use gridroom_model::InputError;
 
 #[cfg(target_os = "linux")]
 use self::recording::record;
@@ -26,6 +26,7 @@ use self::{
     node::{agent, calibrate, devices, upload, validate},
     plan::{estimate, explain, fft, fit, guard, sweep},
     recording::learn,
+    status::Status,
 };
 
 /// Will my simulation fit on these GPUs, and if not, what do I change?
@@ -93,39 +94,23 @@ enum Command {
     Completions(completions::Args),
 }
 
-/// How a command ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Status {
-    Done = 0,
-    Borderline = 1,
-    WillNotRun = 2,
-    BadInput = 3,
-    Failed = 4,
-}
-
-impl From<Verdict> for Status {
-    fn from(verdict: Verdict) -> Self {
-        match verdict {
-            Verdict::Fits => Self::Done,
-            Verdict::Borderline => Self::Borderline,
-            Verdict::DoesNotFit | Verdict::Unsupported => Self::WillNotRun,
-        }
-    }
-}
-
-impl From<&anyhow::Error> for Status {
-    fn from(error: &anyhow::Error) -> Self {
-        match error {
-            _ if error.is::<fit::KnownToFail>() => Self::WillNotRun,
-            // An `InputError` anywhere among the causes means that the user can mend it.
-            _ if error.chain().any(|cause| cause.is::<InputError>()) => Self::BadInput,
-            _ => Self::Failed,
-        }
+fn status_of(error: &anyhow::Error) -> Status {
+    match error {
+        _ if error.is::<fit::KnownToFail>() => Status::WillNotRun,
+        // An `InputError` anywhere among the causes means that the user can mend it.
+        _ if error.chain().any(|cause| cause.is::<InputError>()) => Status::BadInput,
+        _ => Status::Failed,
     }
 }
 
 fn run(command: Command) -> anyhow::Result<Status> {
     crate::node::gpu::stubs::leave_out()?;
+    // A write past `ulimit -f` then fails like one to a full disk, and does not kill the process.
+    #[cfg(target_os = "linux")]
+    signal_hook::flag::register(
+        signal_hook::consts::SIGXFSZ,
+        std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false)),
+    )?;
     match command {
         Command::Estimate(args) => return estimate::run(&args),
         Command::Fit(args) => fit::run(&args),
@@ -148,10 +133,10 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Worker { orders } => crate::node::probe::worker::serve(&orders),
         Command::Upload(args) => upload::run(&args),
         Command::Agent(args) => agent::run(args),
-        Command::Serve(args) => serve::run(args),
-        Command::Token(args) => token::run(&args),
-        Command::Admin(args) => admin::run(&args),
-        Command::Completions(args) => completions::run(&args),
+        Command::Serve(args) => serve::run(args).map_err(hub::name_full_disk),
+        Command::Token(args) => token::run(&args).map_err(hub::name_full_disk),
+        Command::Admin(args) => admin::run(&args).map_err(hub::name_full_disk),
+        Command::Completions(args) => completions::run(&args, &Cli::command()),
     }?;
     Ok(Status::Done)
 }
@@ -162,11 +147,12 @@ pub fn main() -> ExitCode {
     let status = match Cli::try_parse().map(|cli| std::panic::catch_unwind(|| run(cli.command))) {
         Ok(Ok(Ok(status))) => status,
         Ok(Ok(Err(error))) => {
-            eprintln!("gridroom: {error:#}");
+            // Standard error may be on the very disk that is full.
+            let _ = writeln!(anstream::stderr(), "gridroom: {error:#}");
             if wants_json {
                 output::print_json_error(&format!("{error:#}"), error.chain().find_map(|cause| cause.downcast_ref()));
             }
-            Status::from(&error)
+            status_of(&error)
         }
         Ok(Err(_panic)) => Status::Failed,
         // clap's own status is 2, which here means "does not fit".

@@ -10,7 +10,7 @@ use super::{
     socket::{End, Socket},
     state::Hub,
     store::Token,
-    switchboard::{Answer, Call, unavailable},
+    switchboard::{Call, Measurement, unavailable},
 };
 
 pub async fn serve(hub: Arc<Hub>, mut socket: Socket, token: Token) {
@@ -30,7 +30,7 @@ async fn converse(
     mut calls: mpsc::Receiver<Call>,
     token: &Token,
 ) -> Result<Infallible, End> {
-    let mut waiting: Option<(u64, oneshot::Sender<Answer>)> = None;
+    let mut waiting: Option<(u64, oneshot::Sender<Measurement>)> = None;
     let mut text = socket.greeting().await?;
     loop {
         let answered = match wire::read(&text)? {
@@ -75,7 +75,7 @@ async fn converse(
 }
 
 /// Has one of the suitable agents answer `request`.
-pub async fn measure(hub: &Hub, request: MeasureRequest, token: &Token) -> Answer {
+pub async fn measure(hub: &Hub, request: MeasureRequest, token: &Token) -> Measurement {
     request.check()?;
     let suitable: Vec<_> = hub.with_fleet(|fleet| {
         let agents = fleet.agents().filter(|(_, agent)| agent.measures && request.suits(&agent.card, agent.cufft));

@@ -16,13 +16,14 @@ const PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct Health {
-    last: Mutex<Option<Trial>>,
+    last: Mutex<Option<WriteTrial>>,
 }
 
-#[derive(Clone, Copy)]
-struct Trial {
+#[derive(Clone)]
+struct WriteTrial {
     start: Instant,
-    has_passed: bool,
+    /// Why it failed.
+    fault: Option<String>,
 }
 
 impl Health {
@@ -30,16 +31,21 @@ impl Health {
     pub async fn check(&self, hub: &Arc<Hub>) -> Result<(), Refusal> {
         let asked = Instant::now();
         let mut last = self.last.lock().await;
-        let trial = match *last {
+        let trial = match last.clone() {
             Some(trial) if trial.start > asked => trial,
             stale => {
                 sleep_until(stale.map_or(asked, |trial| trial.start + SPACING)).await;
                 let start = Instant::now();
-                let outcome = timeout(PATIENCE, hub.write(Store::try_writing)).await;
-                *last.insert(Trial { start, has_passed: matches!(outcome, Ok(Ok(()))) })
+                let fault = match timeout(PATIENCE, hub.write(Store::try_writing)).await {
+                    Ok(outcome) => outcome.err().map(|refusal| refusal.message),
+                    Err(_) => Some("the database is locked".into()),
+                };
+                WriteTrial { start, fault }
             }
         };
-        let fault = "uploads cannot be stored: the database is locked, or the hub's log gives another cause";
-        if trial.has_passed { Ok(()) } else { Err(Refusal::new(Code::Unavailable, fault)) }
+        match &last.insert(trial).fault {
+            Some(fault) => Err(Refusal::new(Code::Unavailable, format!("uploads cannot be stored: {fault}"))),
+            None => Ok(()),
+        }
     }
 }

@@ -20,5 +20,6 @@ mod tasks;
 mod uploads;
 
 pub use server::Server;
-pub use state::{Reading, Settings};
-pub use store::{Condition, Right, Store, link_code};
+pub use state::{HubSettings, Privacy};
+pub use store::{Condition, Right, Store, is_full, link_code};
+pub use tasks::NO_ROOM;

@@ -38,7 +38,7 @@ const SHORTENED_CHARACTERS: Limit = Limit { name: "the length of a link to short
 
 type Body = BoxStream<'static, Result<Bytes, warp::Error>>;
 
-struct Request {
+struct HttpRequest {
     method: Method,
     path: FullPath,
     headers: HeaderMap,
@@ -55,7 +55,7 @@ pub fn filter(hub: Arc<Hub>) -> BoxedFilter<(Response,)> {
         .and(warp::ext::optional())
         .and(warp::body::stream().map(boxed))
         .then(move |method, path, headers, upgrade, body| {
-            respond(Arc::clone(&hub), Arc::clone(&health), Request { method, path, headers, upgrade, body })
+            respond(Arc::clone(&hub), Arc::clone(&health), HttpRequest { method, path, headers, upgrade, body })
         })
         .boxed()
 }
@@ -64,7 +64,7 @@ fn boxed(body: impl Stream<Item = Result<impl Buf, warp::Error>> + Send + 'stati
     body.map_ok(|mut chunk| chunk.copy_to_bytes(chunk.remaining())).boxed()
 }
 
-async fn respond(hub: Arc<Hub>, health: Arc<Health>, request: Request) -> Response {
+async fn respond(hub: Arc<Hub>, health: Arc<Health>, request: HttpRequest) -> Response {
     let mut response = dispatch(&hub, &health, request).await.unwrap_or_else(|refusal| {
         if refusal.code != Code::NotFound {
             hub.counters.refuse(&refusal);
@@ -82,8 +82,8 @@ async fn respond(hub: Arc<Hub>, health: Arc<Health>, request: Request) -> Respon
     response
 }
 
-async fn dispatch(hub: &Arc<Hub>, health: &Health, request: Request) -> Result<Response, Refusal> {
-    let Request { method, path, headers, upgrade, body } = request;
+async fn dispatch(hub: &Arc<Hub>, health: &Health, request: HttpRequest) -> Result<Response, Refusal> {
+    let HttpRequest { method, path, headers, upgrade, body } = request;
     hub.check_site(&headers)?;
     let (path, secret) = (path.as_str().trim_start_matches('/'), access::bearer(&headers));
     let shared = Arc::clone(hub);

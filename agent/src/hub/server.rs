@@ -26,7 +26,7 @@ use tracing::Instrument;
 use super::{
     routes,
     socket::SEND,
-    state::{Hub, Settings},
+    state::{Hub, HubSettings},
     store::Claim,
 };
 
@@ -45,7 +45,7 @@ pub struct Server {
 
 impl Server {
     /// Must be called within a Tokio runtime.
-    pub fn bind(address: &str, data: &Path, settings: Settings) -> Result<Self> {
+    pub fn bind(address: &str, data: &Path, settings: HubSettings) -> Result<Self> {
         let resolved = address.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
         let address = resolved.ok_or_else(|| {
             InputError::new(format!("`{address}` is not an address to listen on; write it like 127.0.0.1:8722"))
@@ -83,8 +83,8 @@ impl Server {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }
-        hub.orders.send_modify(|orders| orders.stopping = true);
-        let _ = tokio::time::timeout(GRACE, hub.orders.closed()).await;
+        hub.endings.send_modify(|endings| endings.stopping = true);
+        let _ = tokio::time::timeout(GRACE, hub.endings.closed()).await;
         tracing::info!("stopped");
     }
 }
@@ -130,13 +130,13 @@ async fn accept(hub: &Arc<Hub>, listener: TcpListener) {
             .header_read_timeout(Duration::from_secs(30))
             .serve_connection(impatient(stream, SEND), service.clone())
             .with_upgrades();
-        let mut orders = hub.orders.subscribe();
+        let mut endings = hub.endings.subscribe();
         // A connection's error is its client's affair.
         let serve = async move {
             let mut connection = pin!(connection);
             tokio::select! {
                 _ = connection.as_mut() => return,
-                _ = orders.wait_for(|orders| orders.stopping) => connection.as_mut().graceful_shutdown(),
+                _ = endings.wait_for(|endings| endings.stopping) => connection.as_mut().graceful_shutdown(),
             }
             let _ = connection.await;
         };

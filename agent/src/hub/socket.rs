@@ -27,7 +27,7 @@ use warp::http::{HeaderMap, Response, StatusCode, header, response::Builder};
 
 use super::{
     access,
-    state::{Hub, Orders},
+    state::{Endings, Hub},
     store::TokenId,
 };
 
@@ -56,7 +56,7 @@ impl<T: Into<Refusal>> From<T> for End {
 pub struct Socket {
     stream: WebSocketStream<TokioIo<Upgraded>>,
     hub: Arc<Hub>,
-    orders: watch::Receiver<Orders>,
+    endings: watch::Receiver<Endings>,
     limit: Limit,
     heard: Instant,
     next_ping: Instant,
@@ -77,7 +77,7 @@ pub fn accept<F: Future<Output = ()> + Send>(
         let message = "this route takes a WebSocket; a proxy must pass on the Upgrade and Connection headers";
         return Err(Refusal::new(Code::Malformed, message));
     };
-    let (hub, orders) = (Arc::clone(hub), hub.orders.subscribe());
+    let (hub, endings) = (Arc::clone(hub), hub.endings.subscribe());
     let task = async move {
         let Ok(upgraded) = upgrade.await else { return };
         let most = usize::try_from(limit.most).ok();
@@ -85,7 +85,7 @@ pub fn accept<F: Future<Output = ()> + Send>(
             WebSocketConfig::default().read_buffer_size(READ_BUFFER).max_message_size(most).max_frame_size(most);
         let stream = WebSocketStream::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config)).await;
         let now = Instant::now();
-        converse(Socket { stream, hub, orders, limit, heard: now, next_ping: now + PING, token: None }).await;
+        converse(Socket { stream, hub, endings, limit, heard: now, next_ping: now + PING, token: None }).await;
     };
     tokio::spawn(task.in_current_span());
     Ok(Response::builder()
@@ -100,8 +100,8 @@ impl Socket {
     pub async fn receive(&mut self) -> Result<Utf8Bytes, End> {
         loop {
             let token = self.token;
-            let is_over = |orders: &Orders| orders.stopping || token.is_some_and(|id| orders.revoked.contains(&id));
-            let ordered = async { self.orders.wait_for(is_over).await.is_ok_and(|orders| !orders.stopping) };
+            let is_over = |endings: &Endings| endings.stopping || token.is_some_and(|id| endings.revoked.contains(&id));
+            let ordered = async { self.endings.wait_for(is_over).await.is_ok_and(|endings| !endings.stopping) };
             let message = tokio::select! {
                 biased;
                 is_revoked = ordered => return Err(if is_revoked { access::revoked().into() } else { End::Closed }),

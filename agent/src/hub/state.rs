@@ -35,38 +35,38 @@ const GATHER: Duration = Duration::from_millis(25);
 const BACKLOG: usize = 64;
 
 /// The administrator's choices.
-pub struct Settings {
+pub struct HubSettings {
     pub public_url: Option<Url>,
     /// Nothing, if the administrator has not said.
-    pub reading: Option<Reading>,
+    pub privacy: Option<Privacy>,
     pub short_links: bool,
 }
 
 /// Who may see the profiles and nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reading {
+pub enum Privacy {
     /// Whoever can connect.
     Public,
     /// Whoever has a token.
     Private,
 }
 
-impl Settings {
+impl HubSettings {
     /// Only the administrator's word opens a hub that others can reach, or that has once been closed.
     fn is_private(&self, is_local: bool, was_private: bool) -> bool {
-        self.reading.map_or(was_private || !is_local || self.public_url.is_some(), |said| said == Reading::Private)
+        self.privacy.map_or(was_private || !is_local || self.public_url.is_some(), |said| said == Privacy::Private)
     }
 }
 
 /// What can end a socket from the hub's side.
 #[derive(Default)]
-pub struct Orders {
+pub struct Endings {
     pub stopping: bool,
     pub revoked: HashSet<TokenId>,
 }
 
 pub struct Hub {
-    pub settings: Settings,
+    pub settings: HubSettings,
     /// Whether only this machine can connect.
     pub is_local: bool,
     /// Whether reading needs a token.
@@ -74,7 +74,7 @@ pub struct Hub {
     pub counters: Counters,
     pub switchboard: Switchboard,
     /// Every connection holds a receiver, so the hub has stopped when none is left.
-    pub orders: watch::Sender<Orders>,
+    pub endings: watch::Sender<Endings>,
     /// Each is a [`ToPage::Change`], written once for all pages.
     pub changes: broadcast::Sender<Utf8Bytes>,
     changed: Notify,
@@ -98,7 +98,7 @@ struct Writer {
 }
 
 impl Hub {
-    pub fn open(data: &Path, settings: Settings, is_local: bool) -> Result<Arc<Self>> {
+    pub fn open(data: &Path, settings: HubSettings, is_local: bool) -> Result<Arc<Self>> {
         let store = Store::create(data)?;
         store.check_structure()?;
         let is_private = settings.is_private(is_local, store.is_private()?);
@@ -112,7 +112,7 @@ impl Hub {
             is_private,
             counters: Counters::default(),
             switchboard: Switchboard::default(),
-            orders: watch::Sender::default(),
+            endings: watch::Sender::default(),
             changes: broadcast::Sender::new(BACKLOG),
             changed: Notify::new(),
             link_limit: Mutex::new(PerMinute::new(60, "short links")),
@@ -219,7 +219,7 @@ impl Hub {
                 let generation = Some(writer.store.generation()?);
                 if generation != writer.generation {
                     let revoked = writer.store.revoked_tokens()?;
-                    hub.orders.send_modify(|orders| orders.revoked = revoked);
+                    hub.endings.send_modify(|endings| endings.revoked = revoked);
                     let retractions = writer.store.retractions()?;
                     hub.change_fleet(|fleet| fleet.set_retractions(retractions));
                     hub.catch_up(&mut writer)?;
@@ -276,7 +276,8 @@ mod tests {
 
     #[test]
     fn a_hub_off_loopback_is_private_unless_it_is_called_public() {
-        let is_private = |reading| Settings { public_url: None, reading, short_links: false }.is_private(false, false);
-        assert_eq!([None, Some(Reading::Private), Some(Reading::Public)].map(is_private), [true, true, false]);
+        let is_private =
+            |privacy| HubSettings { public_url: None, privacy, short_links: false }.is_private(false, false);
+        assert_eq!([None, Some(Privacy::Private), Some(Privacy::Public)].map(is_private), [true, true, false]);
     }
 }

@@ -30,14 +30,14 @@ const FIRST_WAIT: Duration = Duration::from_secs(5);
 /// A request that has failed on this many nodes is itself at fault.
 const MOST_FAILURES: usize = 2;
 
-pub type Answer = Result<Readings, Refusal>;
+pub type Measurement = Result<Readings, Refusal>;
 
 pub struct Call {
     pub request: MeasureRequest,
-    pub answer: oneshot::Sender<Answer>,
+    pub answer: oneshot::Sender<Measurement>,
 }
 
-struct Line {
+struct AgentLine {
     calls: mpsc::Sender<Call>,
     /// Whether the agent has yet to answer the last request that it was sent.
     is_silent: bool,
@@ -45,7 +45,7 @@ struct Line {
 
 #[derive(Default)]
 pub struct Switchboard {
-    lines: Mutex<BTreeMap<AgentId, Line>>,
+    lines: Mutex<BTreeMap<AgentId, AgentLine>>,
     limits: Mutex<HashMap<TokenId, PerMinute>>,
     numbers: AtomicU64,
 }
@@ -62,7 +62,7 @@ impl Switchboard {
     /// Names a new agent, and gives the calls for it.
     pub fn connect(&self) -> (AgentId, mpsc::Receiver<Call>) {
         let (id, (calls, received)) = (AgentId(self.next_number()), mpsc::channel(1));
-        lock(&self.lines).insert(id, Line { calls, is_silent: false });
+        lock(&self.lines).insert(id, AgentLine { calls, is_silent: false });
         (id, received)
     }
 
@@ -118,7 +118,7 @@ impl Switchboard {
         }
     }
 
-    async fn call(&self, id: AgentId, request: &MeasureRequest) -> Answer {
+    async fn call(&self, id: AgentId, request: &MeasureRequest) -> Measurement {
         let gone = || unavailable("its agent has disconnected");
         let calls = lock(&self.lines).get(&id).map(|line| line.calls.clone()).ok_or_else(gone)?;
         let (answer, answered) = oneshot::channel();

@@ -5,6 +5,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::Result;
 use gridroom_model::wire::{Code, Refusal};
 
+use super::store::is_full;
+
+/// The log may be on the same disk, so this is said to the client.
+pub const NO_ROOM: &str = "the hub's disk is full, over its quota or failing; try again when it has room";
+
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -14,6 +19,6 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send
     let outcome = tokio::task::spawn_blocking(work).await.unwrap_or_else(|panic| Err(panic.into()));
     outcome.map_err(|error| {
         tracing::error!(cause = format!("{error:#}"), "failed");
-        Refusal::new(Code::Failed, "the hub failed, and its log says why")
+        Refusal::new(Code::Failed, if is_full(&error) { NO_ROOM } else { "the hub failed, and its log says why" })
     })
 }

@@ -24,7 +24,7 @@ pub enum Activity {
 }
 
 /// A GPU node. Every call blocks, and holds no GPU memory once it returns.
-pub trait Node: Send + Sync {
+pub trait Measurable: Send + Sync {
     /// It makes a context for a moment, so it is not for a card that is in use.
     fn software(&self) -> Result<Software>;
     fn activity(&self) -> Activity;

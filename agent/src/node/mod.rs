@@ -8,4 +8,4 @@ pub mod probe;
 pub mod record;
 pub mod uplink;
 
-pub use interface::{Activity, Node, Obstacle, Software};
+pub use interface::{Activity, Measurable, Obstacle, Software};

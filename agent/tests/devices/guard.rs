@@ -105,3 +105,22 @@ fn only_a_certain_failure_stops_a_job() {
     Job::new("--workload hila --grid 64^4 --card h200 --anyway").expect(1, true, "Nothing says which fields");
     Job::new("plan.toml --no-guard").edit("plan.toml", &ARRAYS.replace("= 4", "= 40")).expect(1, true, "");
 }
+
+#[test]
+fn the_cards_and_the_host_memory_are_those_that_slurm_granted() {
+    let job = Job::new("in.x3d --grid 256^3 --write small.x3d");
+    let guard = |line: &str, nodes, memory| {
+        let line = format!("guard {}/{line}", job.0.path().display());
+        crate::gridroom(
+            &Vec::from_iter(line.split(' ')),
+            &[("SLURM_JOB_NUM_NODES", nodes), ("SLURM_MEM_PER_NODE", memory)],
+        )
+    };
+    // Each rank takes 4 GiB, and a node has two cards of 8.
+    assert_eq!(guard("plan.toml --gpus 8", "4", "0").0, 0);
+    let (status, out, _) = guard("plan.toml --gpus 8", "1", "0");
+    assert!(status == 2 && out.contains("4 ranks share each"), "{out}");
+    assert_eq!(guard("small.x3d --cluster leonardo", "1", "64000").0, 0);
+    let (status, out, _) = guard("small.x3d --cluster leonardo", "1", "100");
+    assert!(status == 2 && out.contains("host"), "{out}");
+}

@@ -2,6 +2,8 @@
 
 #![cfg(target_os = "linux")]
 
+#[path = "../common/mod.rs"]
+mod common;
 mod guard;
 #[path = "../../../model/tests/formats/shape.rs"]
 mod shape;
@@ -30,11 +32,7 @@ fn devices(arguments: &[&str], settings: &[(&str, &str)]) -> (i32, String, Strin
 }
 
 fn gridroom(arguments: &[&str], settings: &[(&str, &str)]) -> (i32, String, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gridroom"));
-    command.args(arguments).env_clear().env("LD_LIBRARY_PATH", &*LIBRARIES);
-    let output = command.envs(settings.iter().copied()).output().expect("it starts");
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    (output.status.code().expect("no signal ended it"), out, err)
+    common::finish(common::binary().args(arguments).env("LD_LIBRARY_PATH", &*LIBRARIES).envs(settings.iter().copied()))
 }
 
 #[test]

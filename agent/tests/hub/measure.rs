@@ -15,7 +15,7 @@ use gridroom_model::{
 use tokio_tungstenite::tungstenite;
 
 use crate::{
-    node::{Activity, Node},
+    node::{Activity, Measurable},
     stand_in::{StandIn, WORK_AREA, client, dismiss, spawn},
     support::{Hub, Socket, gridroom, run, wait_until},
 };

@@ -17,7 +17,7 @@ use gridroom_model::{
 };
 
 use crate::{
-    node::{Activity, Node, Software},
+    node::{Activity, Measurable, Software},
     support::{Hub, profile, wait_until},
     uplink::{Agent, Client, HubArgs, Policy},
 };
@@ -89,7 +89,7 @@ impl StandIn {
     }
 }
 
-impl Node for StandIn {
+impl Measurable for StandIn {
     fn software(&self) -> Result<Software> {
         self.card().contexts += 1;
         Ok(self.card().software.clone())

@@ -1,5 +1,8 @@
 //! A hub as a child process, plain clients for it, and profiles to send it.
 
+#[path = "../common/mod.rs"]
+mod common;
+
 use std::{
     fs::{self, File},
     io::{BufRead, BufReader, Read, Write},
@@ -18,6 +21,8 @@ use gridroom_model::{
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 use tokio_tungstenite::tungstenite::{self, HandshakeError, Message, WebSocket, client::IntoClientRequest};
+
+pub use self::common::binary as gridroom;
 
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(90);
@@ -52,13 +57,6 @@ pub fn profile_on(day: &str, node: &str, variant: u64) -> ProfileFile {
     profile(node, variant, |record| record.measured_at = format!("{day}T12:00:00Z"))
 }
 
-/// The binary, with none of the settings of whoever runs the tests.
-pub fn gridroom() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_gridroom"));
-    command.env_clear();
-    command
-}
-
 pub struct Ran {
     pub status: i32,
     pub out: String,
@@ -66,9 +64,8 @@ pub struct Ran {
 }
 
 pub fn run(command: &mut Command) -> Ran {
-    let output = command.output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { status: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    let (status, out, err) = common::finish(command);
+    Ran { status, out, err }
 }
 
 impl Ran {

@@ -11,7 +11,7 @@ use crate::{
         service::{DataArgs, LogArgs},
     },
     folders,
-    hub::{Reading, Server, Settings, Store},
+    hub::{HubSettings, Privacy, Server, Store},
     node::uplink::site_url,
     page,
 };
@@ -42,8 +42,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     args.log.start();
     let folder = args.data.folder()?;
-    let reading = args.private.then_some(Reading::Private).or(args.public.then_some(Reading::Public));
-    let settings = Settings { public_url: args.public_url.clone(), reading, short_links: args.short_links };
+    let privacy = args.private.then_some(Privacy::Private).or(args.public.then_some(Privacy::Public));
+    let settings = HubSettings { public_url: args.public_url.clone(), privacy, short_links: args.short_links };
     // A login node may have hundreds of cores, and a hub needs few.
     let threads = std::thread::available_parallelism().map_or(2, |cores| cores.get().min(4));
     tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?.block_on(async {

@@ -7,8 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
+
+use super::output::printable;
 
 /// A file that is ready to take its place, so that a failure costs the user neither their input nor half of a pair.
 pub enum Draft<'a> {
@@ -45,6 +47,12 @@ impl<'a> Draft<'a> {
         }
         Ok(())
     }
+}
+
+/// Writes one file.
+pub fn save(path: &Path, text: &str) -> Result<()> {
+    let written = Draft::new(path, text.as_bytes()).and_then(Draft::keep);
+    written.with_context(|| format!("cannot write {}", printable(&path.to_string_lossy())))
 }
 
 /// Whether two paths, where `-` is no file, name one file that may not exist yet.

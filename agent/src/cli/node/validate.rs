@@ -13,7 +13,7 @@ use crate::{
     node::probe::{
         GpuNode, IdleArgs, NodeArgs,
         replay::tolerance,
-        validate::{Findings, Footprint, Options, WorkAreas},
+        validate::{Footprint, Options, Validation, WorkAreas},
     },
 };
 
@@ -76,7 +76,7 @@ fn is_above_high(footprint: &Footprint) -> bool {
     footprint.measured.is_none_or(|measured| measured > footprint.predicted.high() + CLOSE)
 }
 
-impl Findings {
+impl Validation {
     fn edges(&self, are_under: bool) -> impl Iterator<Item = &Footprint> {
         self.edges.iter().filter(move |edge| (edge.predicted.expected() <= self.capacity) == are_under)
     }

@@ -13,10 +13,10 @@ use super::{
 };
 use crate::{
     cli::{
-        Status,
         io::output::{link_line, print, print_json, printable, range, table},
+        status::Status,
     },
-    node::probe::replay::{Check, Replay},
+    node::probe::replay::{Agreement, Replay},
 };
 
 #[derive(clap::Args)]
@@ -49,7 +49,7 @@ pub fn run(args: &Args) -> Result<Status> {
         let replayed = replay.as_ref().map(tiers::render).transpose()?.unwrap_or_default();
         print(&(render(plan, &estimate)? + &link_line(loaded.link(plan, &estimate)) + &replayed))?;
     }
-    Ok(if replay.is_some_and(|replay| replay.check == Check::Mismatch) {
+    Ok(if replay.is_some_and(|replay| replay.check == Agreement::Mismatch) {
         Status::Failed
     } else {
         estimate.verdict.into()

@@ -10,17 +10,17 @@ use gridroom_model::{
     wire::MeasureRequest,
 };
 
-use super::{fit::outcome, options::PlanArgs};
+use super::{fit::outcome, grant, options::PlanArgs};
 use crate::{
     cli::{
-        Status,
         io::{
             output::{print, printable},
             read::read_text,
         },
+        status::Status,
     },
     node::{
-        Node,
+        Measurable,
         gpu::{GpuError, driver::Cuda},
         probe::{GpuNode, NodeArgs},
     },
@@ -52,6 +52,12 @@ pub fn run(args: &Args) -> Result<Status> {
         }
         Some(path) => say(&format!("There is no {}, so the plan is judged as it was made.", path.display()))?,
         None => {}
+    }
+    let cards = Cuda::load().and_then(|cuda| Ok(cuda.devices()?.len() as u32)).ok().filter(|&cards| cards > 0);
+    let asked = loaded.plan.clone();
+    loaded.plan = grant::apply(&asked, cards)?;
+    if loaded.plan.run.sharing() > asked.run.sharing() {
+        say(&format!("The job has too few GPUs, so {} ranks share each.", loaded.plan.run.sharing()))?;
     }
     let seen = look(&loaded, args.program.as_deref()).or_else(|cause| {
         // Its own words would send the user of an AMD node to a GPU node.

@@ -5,6 +5,7 @@ pub mod explain;
 pub mod fft;
 mod fft_list;
 pub mod fit;
+mod grant;
 pub mod guard;
 pub mod options;
 pub mod sweep;

@@ -115,34 +115,40 @@ impl PlanArgs {
         self.source.is_some() || self.workload.is_some()
     }
 
-    /// The plan as the options leave it, with links only to a page that somebody serves.
+    /// The plan as the options leave it. Its answers have no link.
     pub fn load(&self) -> Result<Loaded> {
         let (loaded, changes) = self.open()?;
         Ok(loaded.with(changes)?)
     }
 
-    /// The same for an answer that may be JSON. Its links also hand a plan on, and so do not depend on what is running.
+    /// The same for an answer with a link.
     pub fn load_for(&self, json: bool) -> Result<Loaded> {
         let mut loaded = self.load()?;
-        if json {
-            loaded.page = (!self.no_link).then(|| self.public_url.as_deref().unwrap_or(LOCAL_PAGE).into());
-        }
+        loaded.page = self.page(json);
         Ok(loaded)
+    }
+
+    /// Where links point. People get one only if somebody serves its page. In JSON it also hands a plan on, and so
+    /// does not depend on what is running.
+    pub fn page(&self, json: bool) -> Option<String> {
+        match &self.public_url {
+            _ if self.no_link => None,
+            Some(address) => Some(address.clone()),
+            None if json => Some(LOCAL_PAGE.into()),
+            None => local_page::find(&folders::state()?),
+        }
     }
 
     /// The plan as it was read, and the changes that the options ask for.
     pub fn open(&self) -> Result<(Loaded, Vec<(String, String)>)> {
         let (catalog, target) = self.target.load()?;
         let source = self.source().to_string_lossy();
-        let mut loaded = match (&self.workload, Link::short(&source)) {
+        let loaded = match (&self.workload, Link::short(&source)) {
             (Some(name), _) => Loaded::of_workload(name, catalog),
             (None, Some(short)) => Loaded::read(&source, uplink::follow(short)?.as_bytes(), catalog),
             (None, None) if Link::is_meant(&source) => Loaded::read(&source, source.as_bytes(), catalog),
             (None, None) => Loaded::read(&source, &read_start(self.source(), limits::RECORDING_BYTES)?, catalog),
         }?;
-        if !self.no_link {
-            loaded.page = self.public_url.clone().or_else(|| local_page::find(&folders::state()?));
-        }
         let options = [
             ("cluster", self.cluster.as_deref().map(clusters::setting).transpose()?),
             ("card", target.card),

@@ -45,7 +45,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let (loaded, fixed) = args.plan.open()?;
+    let (mut loaded, fixed) = args.plan.open()?;
+    if !args.json && !args.csv {
+        loaded.page = args.plan.page(false);
+    }
     let request = match &loaded.sweep {
         Some(linked) if args.vary.is_empty() => SweepRequest { fit: linked.fit || args.fit, ..linked.clone() },
         None if args.vary.is_empty() => Err(InputError::new("say what to vary, like --vary grid=512^3,1024^3"))?,

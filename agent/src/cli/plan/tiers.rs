@@ -9,10 +9,10 @@ use gridroom_model::{Loaded, Overrides, Plan, Readings, Verdict, fft::FftPlan, w
 use crate::{
     cli::io::output::table,
     node::{
-        Node,
+        Measurable,
         probe::{
             GpuNode, IdleArgs, NodeArgs,
-            replay::{self, Check, Replay},
+            replay::{self, Agreement, Replay},
         },
         uplink::HubArgs,
     },
@@ -151,5 +151,5 @@ pub fn render(replay: &Replay) -> Result<String> {
     }
     replay.notes.iter().try_for_each(|note| writeln!(text, "{note}"))?;
     text += "A replay checks the pricing, not that the code asks for just this. It never raises the verdict.\n";
-    Ok(text + if replay.check == Check::Ok { "CHECK OK\n" } else { "MISMATCH\n" })
+    Ok(text + if replay.check == Agreement::Ok { "CHECK OK\n" } else { "MISMATCH\n" })
 }

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anstream::eprint;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use gridroom_model::{InputError, learn::learn, limits, recording::Recording};
 
 use crate::cli::io::{
-    draft::{Draft, is_same},
+    draft::{is_same, save},
     output::{print, printable},
     read::read_text,
 };
@@ -72,8 +72,7 @@ pub fn learn_to(out: &Path, recordings: &[(String, Recording)]) -> Result<()> {
         eprint!("{report}");
         return print(&learned.description);
     }
-    let written = Draft::new(out, learned.description.as_bytes()).and_then(Draft::keep);
+    save(out, &learned.description)?;
     let out = printable(&out.to_string_lossy());
-    written.with_context(|| format!("cannot write {out}"))?;
     print(&format!("{report}Wrote {out}. Next: gridroom estimate {out} --grid GRID --gpus N\n"))
 }

@@ -8,9 +8,10 @@ use std::{
 };
 
 use anstream::eprintln;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use gridroom_model::{
     Bytes, Grid, InputError, limits,
+    phrases::counted,
     recording::{
         Recording,
         format::{DryCheck, Op},
@@ -20,7 +21,7 @@ use serde_json::Value;
 
 use crate::{
     cli::io::{
-        draft::{Draft, is_same},
+        draft::{Draft, is_same, save},
         output::printable,
         read::read,
     },
@@ -123,10 +124,6 @@ pub fn value(text: &str) -> Value {
     parsed.unwrap_or_else(|| text.into())
 }
 
-pub fn save(path: &Path, text: &str) -> Result<()> {
-    Draft::new(path, text.as_bytes()).and_then(Draft::keep).with_context(|| format!("cannot write {}", path.display()))
-}
-
 /// Gives the program's exit status.
 pub fn run(args: &Args) -> Result<i32> {
     args.gpus.map(|gpus| limits::GPUS.check_positive(gpus.into())).transpose()?;
@@ -191,10 +188,8 @@ fn report(comparison: Comparison) -> Option<DryCheck> {
 
 /// `32 allocations and 2 FFT plans, with a peak of 10.61 GiB on the fullest rank`.
 pub fn summary(run: &Run) -> String {
-    let count = |noun: &str, is_one: fn(&Op) -> bool| match run.events.iter().filter(|event| is_one(&event.op)).count()
-    {
-        1 => format!("1 {noun}"),
-        count => format!("{count} {noun}s"),
+    let count = |noun, is_one: fn(&Op) -> bool| {
+        counted(run.events.iter().filter(|event| is_one(&event.op)).count() as u64, noun)
     };
     let (takes, plans) =
         (count("allocation", |op| matches!(op, Op::Take(_))), count("FFT plan", |op| matches!(op, Op::Fft(_))));

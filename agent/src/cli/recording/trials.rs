@@ -15,9 +15,9 @@ use gridroom_model::{
     recording::{Recording, format::Op},
 };
 
-use super::record::{RunningArgs, parameter, save, summary, value};
+use super::record::{RunningArgs, parameter, summary, value};
 use crate::{
-    cli::io::output::printable,
+    cli::io::{draft::save, output::printable},
     node::record::{
         Manner, Run,
         program::{AXES, GPUS, Program},

@@ -21,14 +21,14 @@ pub type Address = (Option<String>, String);
 
 /// What must be alike for two calibrations to be expected to agree.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Kind {
+struct NodeKind {
     cluster: Option<String>,
     card: String,
     cufft: Vec<CufftVersion>,
     quick: bool,
 }
 
-impl Kind {
+impl NodeKind {
     fn of(calibration: &Calibration) -> Self {
         let Calibration { card, cufft, record, .. } = calibration;
         Self { cluster: record.cluster.clone(), card: card.clone(), cufft: cufft.clone(), quick: record.quick }
@@ -54,8 +54,8 @@ struct Ballot {
 #[derive(Default)]
 struct Candidate {
     /// The nodes that have ever given it.
-    givers: BTreeSet<(Arc<Kind>, String)>,
-    wins: BTreeSet<Arc<Kind>>,
+    givers: BTreeSet<(Arc<NodeKind>, String)>,
+    wins: BTreeSet<Arc<NodeKind>>,
     votes: u32,
     is_barred: bool,
     is_checked: bool,
@@ -70,10 +70,10 @@ pub struct Affected {
 
 #[derive(Default)]
 pub struct Election {
-    contests: BTreeMap<Arc<Kind>, Contest>,
+    contests: BTreeMap<Arc<NodeKind>, Contest>,
     candidates: BTreeMap<ProfileId, Candidate>,
     /// For each contest that has had a vote since [`Election::settle`], its winner then.
-    unsettled: BTreeMap<Arc<Kind>, Option<ProfileId>>,
+    unsettled: BTreeMap<Arc<NodeKind>, Option<ProfileId>>,
     affected: Affected,
 }
 
@@ -81,7 +81,7 @@ impl Election {
     /// A calibration whose readings were not checked may hold another job's memory, so nobody stands for it.
     pub fn add(&mut self, calibration: &Calibration) {
         let Calibration { profile, record, .. } = calibration;
-        let kind = Kind::of(calibration);
+        let kind = NodeKind::of(calibration);
         let kind = self.contests.get_key_value(&kind).map_or_else(|| Arc::new(kind), |(held, _)| Arc::clone(held));
         let candidate = self.candidates.entry(profile.clone()).or_default();
         candidate.givers.insert((Arc::clone(&kind), record.node.clone()));
@@ -104,7 +104,7 @@ impl Election {
         self.affected.profiles.insert(id.clone());
     }
 
-    fn vote(&mut self, kind: &Arc<Kind>, node: &str) {
+    fn vote(&mut self, kind: &Arc<NodeKind>, node: &str) {
         let Some(Contest { ballots, poll }) = self.contests.get_mut(kind) else { return };
         let Some(Ballot { choices, vote }) = ballots.get_mut(node) else { return };
         let is_eligible = |id| self.candidates.get(id).is_some_and(|candidate| !candidate.is_barred);
@@ -131,7 +131,7 @@ impl Election {
             if old.is_none() || new.is_none() {
                 // Nobody differs without a winner, and a quick profile is current only without a full one.
                 affected.nodes.extend(self.contests[&kind].ballots.keys().map(address));
-                affected.profiles.extend(self.winner(&Kind { quick: true, ..Kind::clone(&kind) }).cloned());
+                affected.profiles.extend(self.winner(&NodeKind { quick: true, ..NodeKind::clone(&kind) }).cloned());
             }
             for (id, has_won) in old.map(|id| (id, false)).into_iter().chain(new.map(|id| (id, true))) {
                 let Candidate { givers, wins, .. } = self.candidates.entry(id.clone()).or_default();
@@ -148,12 +148,13 @@ impl Election {
         affected
     }
 
-    fn winner(&self, kind: &Kind) -> Option<&ProfileId> {
+    fn winner(&self, kind: &NodeKind) -> Option<&ProfileId> {
         self.contests.get(kind)?.poll.winner()
     }
 
     pub fn is_current(&self, id: &ProfileId) -> bool {
-        let is_best = |kind: &Kind| !kind.quick || self.winner(&Kind { quick: false, ..kind.clone() }).is_none();
+        let is_best =
+            |kind: &NodeKind| !kind.quick || self.winner(&NodeKind { quick: false, ..kind.clone() }).is_none();
         self.candidates.get(id).is_some_and(|candidate| candidate.wins.iter().any(|kind| is_best(kind)))
     }
 
@@ -169,6 +170,6 @@ impl Election {
 
     /// Whether another profile than this calibration's won among its kind.
     pub fn differs(&self, calibration: &Calibration) -> bool {
-        self.winner(&Kind::of(calibration)).is_some_and(|winner| *winner != calibration.profile)
+        self.winner(&NodeKind::of(calibration)).is_some_and(|winner| *winner != calibration.profile)
     }
 }

@@ -18,12 +18,12 @@ pub struct Poll {
     cutoff: String,
     /// The votes that have not.
     counted: BTreeMap<ProfileId, BTreeSet<Voter>>,
-    ranking: BTreeSet<Score>,
+    ranking: BTreeSet<Tally>,
 }
 
 /// The most votes win, and of equals the newest.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Score {
+struct Tally {
     votes: usize,
     newest: String,
     profile: ProfileId,
@@ -63,7 +63,7 @@ impl Poll {
 
     fn count(&mut self, voter: Voter, profile: ProfileId, counts: bool) {
         let score = |voters: &BTreeSet<Voter>| {
-            Some(Score { votes: voters.len(), newest: voters.last()?.0.clone(), profile: profile.clone() })
+            Some(Tally { votes: voters.len(), newest: voters.last()?.0.clone(), profile: profile.clone() })
         };
         let mut voters = self.counted.remove(&profile).unwrap_or_default();
         if let Some(old) = score(&voters) {

@@ -32,20 +32,22 @@ fn by_the_rules(all: &[Calibration], barred: &BTreeSet<ProfileId>) -> Results {
     let mut eligible =
         Vec::from_iter(all.iter().filter(|one| one.record.is_checked() && !barred.contains(&one.profile)));
     eligible.sort_by_key(|one| &one.record.measured_at);
-    let votes: BTreeMap<_, _> = eligible.into_iter().map(|one| ((Kind::of(one), &one.record.node), one)).collect();
+    let votes: BTreeMap<_, _> = eligible.into_iter().map(|one| ((NodeKind::of(one), &one.record.node), one)).collect();
     let time = |vote: &Calibration| vote.record.measured_at.parse::<Timestamp>().unwrap();
-    let winner = |kind: &Kind| {
-        let votes = || votes.values().filter(|vote| Kind::of(vote) == *kind);
+    let winner = |kind: &NodeKind| {
+        let votes = || votes.values().filter(|vote| NodeKind::of(vote) == *kind);
         let cutoff = votes().map(|vote| time(vote)).max()? - LAPSE;
         let counted = || votes().filter(|vote| time(vote) >= cutoff);
         let count = |id| counted().filter(|vote| vote.profile == id).count();
         counted().map(|vote| (count(vote.profile.clone()), time(vote), vote.profile.clone())).max().map(|best| best.2)
     };
-    let kinds =
-        all.iter().map(Kind::of).filter(|kind| !kind.quick || winner(&Kind { quick: false, ..kind.clone() }).is_none());
+    let kinds = all
+        .iter()
+        .map(NodeKind::of)
+        .filter(|kind| !kind.quick || winner(&NodeKind { quick: false, ..kind.clone() }).is_none());
     let current = Vec::from_iter(BTreeSet::from_iter(kinds).iter().filter_map(winner));
     let of_profile = |id| (current.contains(&id), votes.values().filter(|vote| vote.profile == id).count() as u32);
-    let differs = |one: &Calibration| winner(&Kind::of(one)).is_some_and(|winner| winner != one.profile);
+    let differs = |one: &Calibration| winner(&NodeKind::of(one)).is_some_and(|winner| winner != one.profile);
     ((0..6).map(id).map(of_profile).collect(), all.iter().map(differs).collect())
 }
 

@@ -9,7 +9,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+use rusqlite::{
+    Connection, OpenFlags, TransactionBehavior,
+    ffi::{SQLITE_FULL, SQLITE_IOERR_SHMSIZE, SQLITE_IOERR_WRITE},
+};
 
 pub const NAME: &str = "hub.sqlite";
 pub const REMEDY: &str = "serve a backup with --data, or move this folder away to start an empty hub";
@@ -72,7 +75,10 @@ pub fn open(path: &Path) -> Result<(Connection, Identity)> {
     keep_to_owner(path).context("others can read it, and only its owner can change that")?;
     let mut connection = Connection::open_with_flags(path, OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE)?;
     connection.busy_timeout(Duration::from_secs(10))?;
-    let version = version(&connection).with_context(|| format!("it cannot be read; if it is damaged, {REMEDY}"))?;
+    let version = version(&connection).map_err(|error| match is_full(&error) {
+        true => error,
+        false => error.context(format!("it cannot be read; if it is damaged, {REMEDY}")),
+    })?;
     ensure!(version > 0, "it holds no hub; {REMEDY}");
     if version != MIGRATIONS.len() {
         migrate(&mut connection)?;
@@ -82,6 +88,13 @@ pub fn open(path: &Path) -> Result<(Connection, Identity)> {
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON",
     )?;
     Ok((connection, identity))
+}
+
+/// Whether SQLite failed for want of room. It reports a quota or a limit on file sizes only as a write that failed.
+pub fn is_full(error: &anyhow::Error) -> bool {
+    let mut failures = error.chain().filter_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error());
+    failures
+        .any(|failure| matches!(failure.extended_code.get(), SQLITE_FULL | SQLITE_IOERR_WRITE | SQLITE_IOERR_SHMSIZE))
 }
 
 fn keep_to_owner(path: &Path) -> io::Result<()> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use gridroom_model::InputError;
 use rusqlite::{OptionalExtension, TransactionBehavior};
 
-use super::{Store, random};
+use super::{database::Store, values::random};
 
 /// Where reading is open anyone may make a short link, so they must not be able to fill the disk.
 const MOST_LINKS: i64 = 100_000;

@@ -11,7 +11,11 @@ use gridroom_model::{
 use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior};
 use sha2::{Digest, Sha256};
 
-use super::{Store, TokenId, hexadecimal, now};
+use super::{
+    database::Store,
+    tokens::TokenId,
+    values::{hexadecimal, now},
+};
 use crate::hub::fleet::Fleet;
 
 /// The calibrations that a [`Fleet`] has yet to learn.

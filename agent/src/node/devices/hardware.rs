@@ -8,9 +8,9 @@ use super::{IndexSet, Properties};
 /// A node's GPUs and software. Only [`Hardware::check`] creates a context.
 pub trait Hardware: Send + Sync {
     /// The devices that CUDA shows this process, in its order.
-    fn cuda(&self) -> Result<Cuda, Fault>;
+    fn cuda(&self) -> Result<CudaFacts, Fault>;
     /// Every device and MIG instance that NVML lets this process see, in its own order.
-    fn nvml(&self) -> Result<Nvml, Fault>;
+    fn nvml(&self) -> Result<NvmlFacts, Fault>;
     /// What `from` can do with the memory of `to`, if it can reach it.
     fn peer(&self, from: u32, to: u32) -> Option<Peer>;
     /// Makes a context, allocates, runs a kernel and compares its result.
@@ -37,7 +37,7 @@ pub enum FaultKind {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Cuda {
+pub struct CudaFacts {
     /// The newest CUDA that the driver supports, like 13.0.
     pub version: Option<String>,
     pub lazy_loading: Option<bool>,
@@ -56,7 +56,7 @@ pub struct CudaDevice {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Nvml {
+pub struct NvmlFacts {
     pub driver: Option<String>,
     pub version: Option<String>,
     pub devices: Vec<NvmlDevice>,
@@ -115,7 +115,7 @@ pub struct Checked {
 /// What the node's software and this process's environment say.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Host {
-    pub libraries: Vec<Library>,
+    pub libraries: Vec<FoundLibrary>,
     pub mpi: Option<Mpi>,
     /// The CPUs that this process may run on.
     pub allowed_cpus: Option<IndexSet>,
@@ -124,7 +124,7 @@ pub struct Host {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Library {
+pub struct FoundLibrary {
     pub name: &'static str,
     /// Unknown if it is there and cannot be loaded.
     pub version: Option<String>,

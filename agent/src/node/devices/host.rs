@@ -10,13 +10,13 @@ use std::{
 
 use gridroom_model::Bytes;
 
-use super::{Host, Library, Mpi};
+use super::{FoundLibrary, Host, Mpi};
 
 /// `ompi_info` loads every component, which is slow on a busy file system.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// This node, which has these libraries.
-pub fn host(libraries: Vec<Library>) -> Host {
+pub fn host(libraries: Vec<FoundLibrary>) -> Host {
     let field = |path: &str, name: &str| {
         let text = fs::read_to_string(path).ok()?;
         text.lines().find_map(|line| line.strip_prefix(name)).map(|value| value.trim().to_owned())

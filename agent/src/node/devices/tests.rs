@@ -7,24 +7,24 @@ use std::sync::{
 
 use gridroom_model::Bytes;
 
-use super::*;
+use super::{inventory::*, *};
 
 type Checker = Box<dyn Fn(u32) -> Result<Checked, Fault> + Send + Sync>;
 
-struct Fake {
-    cuda: Result<Cuda, Fault>,
-    nvml: Result<Nvml, Fault>,
+struct FakeNode {
+    cuda: Result<CudaFacts, Fault>,
+    nvml: Result<NvmlFacts, Fault>,
     reaches: fn(u32, u32) -> bool,
     check: Checker,
     contexts: AtomicU32,
     host: Host,
 }
 
-impl Hardware for Fake {
-    fn cuda(&self) -> Result<Cuda, Fault> {
+impl Hardware for FakeNode {
+    fn cuda(&self) -> Result<CudaFacts, Fault> {
         self.cuda.clone()
     }
-    fn nvml(&self) -> Result<Nvml, Fault> {
+    fn nvml(&self) -> Result<NvmlFacts, Fault> {
         self.nvml.clone()
     }
     fn peer(&self, from: u32, to: u32) -> Option<Peer> {
@@ -39,7 +39,7 @@ impl Hardware for Fake {
     }
 }
 
-impl Fake {
+impl FakeNode {
     /// One device for each letter, which is its model. NVML lists them the other way round.
     fn new(models: &str) -> Self {
         let cuda = models.chars().enumerate().map(|(index, model)| {
@@ -54,8 +54,8 @@ impl Fake {
             ..NvmlDevice::default()
         });
         Self {
-            cuda: Ok(Cuda { devices: cuda.collect(), ..Cuda::default() }),
-            nvml: Ok(Nvml { devices: nvml.collect(), ..Nvml::default() }),
+            cuda: Ok(CudaFacts { devices: cuda.collect(), ..CudaFacts::default() }),
+            nvml: Ok(NvmlFacts { devices: nvml.collect(), ..NvmlFacts::default() }),
             reaches: |_, _| true,
             check: Box::new(|_| Ok(Checked::default())),
             contexts: AtomicU32::new(0),
@@ -96,7 +96,7 @@ fn section(inventory: &Inventory, heading: &str) -> Vec<String> {
 
 #[test]
 fn neighbours_that_are_alike_share_a_line_and_keep_their_ordinals() {
-    let mut node = Fake::new("AAAAAAAA");
+    let mut node = FakeNode::new("AAAAAAAA");
     node.properties(3).compute_mode = Some(ComputeMode::Prohibited);
     let inventory = node.list(&Selection::default());
     assert_eq!(
@@ -105,13 +105,13 @@ fn neighbours_that_are_alike_share_a_line_and_keep_their_ordinals() {
     );
     assert_eq!(inventory.lines(Detail::Each).iter().filter(|line| line.contains("A, 1.00 GiB")).count(), 7);
     assert_eq!(node.contexts.load(Ordering::SeqCst), 0);
-    assert_eq!(section(&Fake::new("ABA").list(&Selection::default()), "Devices").len(), 3);
+    assert_eq!(section(&FakeNode::new("ABA").list(&Selection::default()), "Devices").len(), 3);
 }
 
 #[test]
 fn links_and_islands_are_counted_among_the_selected_devices() {
     let topology = |reaches: fn(u32, u32) -> bool, list: &str| {
-        section(&Fake { reaches, ..Fake::new("AAAAAAAA") }.list(&only(list)), "Peer-to-peer").concat()
+        section(&FakeNode { reaches, ..FakeNode::new("AAAAAAAA") }.list(&only(list)), "Peer-to-peer").concat()
     };
     assert_eq!(topology(|_, _| true, "0-7"), "28 links, 1 island: [0-7]");
     assert_eq!(topology(|a, b| a / 2 == b / 2, "0-3"), "2 links, 2 islands: [0-1], [2-3]");
@@ -122,7 +122,7 @@ fn links_and_islands_are_counted_among_the_selected_devices() {
 
 #[test]
 fn cuda_and_nvml_are_paired_by_uuid() {
-    let mut node = Fake::new("AAA");
+    let mut node = FakeNode::new("AAA");
     node.nvml_device(0).memory = Some(memory(300));
     node.nvml_device(0).processes = Some(vec![
         Process { pid: 7, name: Some("xcompact".into()), used: Some(Bytes::mib(290)) },
@@ -140,7 +140,8 @@ fn cuda_and_nvml_are_paired_by_uuid() {
 
 #[test]
 fn without_nvml_its_facts_are_unknown_and_the_rest_stays() {
-    let inventory = Fake { nvml: Err(fault(FaultKind::NoDriver)), ..Fake::new("AA") }.list(&Selection::default());
+    let inventory =
+        FakeNode { nvml: Err(fault(FaultKind::NoDriver)), ..FakeNode::new("AA") }.list(&Selection::default());
     assert_eq!(inventory.fault, None);
     assert_eq!(section(&inventory, "Devices"), ["[0-1] A, 1.00 GiB"]);
     assert_eq!(section(&inventory, "Memory"), ["[0-1] use unknown; processes unknown"]);
@@ -149,7 +150,7 @@ fn without_nvml_its_facts_are_unknown_and_the_rest_stays() {
 
 #[test]
 fn a_mig_instance_gets_its_own_figures_not_its_parents() {
-    let mut node = Fake::new("A");
+    let mut node = FakeNode::new("A");
     *node.nvml_device(0) = NvmlDevice { uuid: "GPU-parent".into(), ..NvmlDevice::default() };
     let instance = NvmlDevice { uuid: "MIG-0-abc".into(), is_mig: true, memory: Some(memory(5)), ..Default::default() };
     node.nvml.as_mut().unwrap().devices.push(instance);
@@ -160,7 +161,7 @@ fn a_mig_instance_gets_its_own_figures_not_its_parents() {
 
 #[test]
 fn an_integrated_gpu_has_the_hosts_memory() {
-    let mut node = Fake::new("A");
+    let mut node = FakeNode::new("A");
     node.properties(0).integrated = Some(true);
     node.host.available_memory = Some(Bytes::mib(700));
     assert!(section(&node.list(&Selection::default()), "Memory")[0].contains("shared with the CPU, 700 MiB available"));
@@ -168,7 +169,7 @@ fn an_integrated_gpu_has_the_hosts_memory() {
 
 #[test]
 fn gpus_hidden_from_cuda_are_pointed_out() {
-    let mut node = Fake { cuda: Err(fault(FaultKind::NoDevice)), ..Fake::new("AA") };
+    let mut node = FakeNode { cuda: Err(fault(FaultKind::NoDevice)), ..FakeNode::new("AA") };
     node.host.cuda_visible_devices = Some(String::new());
     let inventory = node.list(&only("1"));
     assert_eq!(inventory.fault, Some(fault(FaultKind::NoDevice)));
@@ -180,7 +181,7 @@ fn gpus_hidden_from_cuda_are_pointed_out() {
 
 #[test]
 fn displays_are_left_out_only_on_request_and_ranks_go_round_the_rest() {
-    let mut node = Fake::new("AAAA");
+    let mut node = FakeNode::new("AAAA");
     node.properties(0).kernel_watchdog = Some(true);
     node.nvml_device(1).display_active = Some(true);
     node.properties(1).compute_mode = Some(ComputeMode::ExclusiveProcess);
@@ -198,7 +199,7 @@ fn displays_are_left_out_only_on_request_and_ranks_go_round_the_rest() {
 
 #[test]
 fn nearby_cpus_are_set_against_the_jobs_own() {
-    let mut node = Fake::new("AA");
+    let mut node = FakeNode::new("AA");
     node.nvml_device(1).cpus = Some(IndexSet::from_words([0xf, 0xf]));
     node.nvml_device(0).cpus = Some(IndexSet::from_words([0xf0]));
     node.host.allowed_cpus = Some("2-3".parse().unwrap());
@@ -214,13 +215,13 @@ fn a_selection_is_read_as_a_list_or_a_mask_and_must_exist() {
     for bad in ["", "2-1", "a", "0-4000000000", "-1"] {
         assert!(bad.parse::<IndexSet>().is_err(), "{bad}");
     }
-    let error = Inventory::take(&Fake::new("AA"), &only("1-2")).unwrap_err();
+    let error = Inventory::take(&FakeNode::new("AA"), &only("1-2")).unwrap_err();
     assert_eq!(error.message, "there is no device 2; CUDA shows [0-1]");
 }
 
 #[test]
 fn a_lost_device_costs_only_its_own_line() {
-    let mut node = Fake::new("AAA");
+    let mut node = FakeNode::new("AAA");
     node.cuda.as_mut().unwrap().devices[1] = Err(fault(FaultKind::Other));
     assert_eq!(
         section(&node.list(&Selection::default()), "Devices")[..2],
@@ -236,7 +237,7 @@ fn devices_are_checked_at_once_and_busy_is_not_broken() {
         together.wait();
         [Ok(Checked::default()), Err(fault(FaultKind::Busy)), Err(fault(FaultKind::Other))][device as usize].clone()
     };
-    let node: Arc<dyn Hardware> = Arc::new(Fake { check: Box::new(check), ..Fake::new("AAAA") });
+    let node: Arc<dyn Hardware> = Arc::new(FakeNode { check: Box::new(check), ..FakeNode::new("AAAA") });
     let mut inventory = Inventory::take(node.as_ref(), &only("0-2")).unwrap();
     inventory.check(&node, Duration::from_secs(60));
     assert_eq!(
@@ -251,7 +252,7 @@ fn a_device_that_hangs_fails_its_check() {
     let hang = |_| loop {
         thread::park();
     };
-    let node: Arc<dyn Hardware> = Arc::new(Fake { check: Box::new(hang), ..Fake::new("A") });
+    let node: Arc<dyn Hardware> = Arc::new(FakeNode { check: Box::new(hang), ..FakeNode::new("A") });
     let mut inventory = Inventory::take(node.as_ref(), &Selection::default()).unwrap();
     inventory.check(&node, Duration::from_millis(20));
     assert!(section(&inventory, "Check")[0].starts_with("[0] FAILED: it gave no answer"));

@@ -3,7 +3,10 @@
 use gridroom_model::phrases::counted;
 use serde_json::Value;
 
-use super::{Check, ComputeMode, Device, FaultKind, IndexSet, Inventory, Library, Memory, Process};
+use super::{
+    ComputeMode, FaultKind, FoundLibrary, IndexSet, Memory, Process,
+    inventory::{Health, Inventory, ListedDevice},
+};
 
 /// How much is said of each device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +44,7 @@ impl Inventory {
         let versions = versions.into_iter().filter_map(|(name, version)| Some(format!("{name} {}", version.as_ref()?)));
         let loading = self.lazy_loading.map(|lazy| format!("{} module loading", if lazy { "lazy" } else { "eager" }));
         let mut lines = vec![joined(versions.chain(loading))];
-        lines.extend(self.host.libraries.iter().map(|Library { name, version, path }| {
+        lines.extend(self.host.libraries.iter().map(|FoundLibrary { name, version, path }| {
             format!("{name} {} ({path})", version.as_deref().unwrap_or("of unknown version"))
         }));
         lines.push(match &self.host.mpi {
@@ -83,14 +86,14 @@ impl Inventory {
     }
 
     /// A line for each run of neighbours of which `describe` says the same.
-    fn grouped(&self, detail: Detail, describe: impl Fn(&Device) -> Option<String>) -> Vec<String> {
+    fn grouped(&self, detail: Detail, describe: impl Fn(&ListedDevice) -> Option<String>) -> Vec<String> {
         let said: Vec<_> = self.devices.iter().filter_map(|device| Some((device.index, describe(device)?))).collect();
         let runs = said.chunk_by(|a, b| detail == Detail::Grouped && a.1 == b.1);
         runs.map(|run| format!("[{}] {}", run.iter().map(|(index, _)| *index).collect::<IndexSet>(), run[0].1))
             .collect()
     }
 
-    fn memory(&self, device: &Device) -> String {
+    fn memory(&self, device: &ListedDevice) -> String {
         let nvml = device.nvml.as_ref();
         let is_shared = device.cuda.properties.integrated == Some(true);
         let amounts = match (nvml.and_then(|nvml| nvml.memory), self.host.available_memory) {
@@ -108,7 +111,7 @@ impl Inventory {
         }
     }
 
-    fn cpus(&self, device: &Device) -> Option<String> {
+    fn cpus(&self, device: &ListedDevice) -> Option<String> {
         let near = device.nvml.as_ref()?.cpus.as_ref()?;
         let usable: IndexSet = near.intersection(self.host.allowed_cpus.as_ref().unwrap_or(near)).copied().collect();
         Some(match usable.len() {
@@ -140,7 +143,7 @@ impl Inventory {
         if let Some(uuids) = uuids.collect::<Option<Vec<_>>>().filter(|_| !self.left_out.is_empty()) {
             lines.push(format!("with CUDA_VISIBLE_DEVICES={}", uuids.join(",")));
         }
-        let is_contested = |device: &&Device| {
+        let is_contested = |device: &&ListedDevice| {
             let properties = &device.cuda.properties;
             properties.compute_mode == Some(ComputeMode::ExclusiveProcess)
                 && properties.mps != Some(true)
@@ -154,7 +157,7 @@ impl Inventory {
     }
 }
 
-fn model(device: &Device) -> String {
+fn model(device: &ListedDevice) -> String {
     let properties = &device.cuda.properties;
     let tag = |flag: Option<bool>, tag: &str| (flag == Some(true)).then(|| tag.to_owned());
     let parts = [
@@ -175,7 +178,7 @@ fn model(device: &Device) -> String {
     joined(parts.into_iter().flatten())
 }
 
-fn particulars(device: &Device) -> String {
+fn particulars(device: &ListedDevice) -> String {
     let nvml = device.nvml.as_ref();
     let parts = [
         device.cuda.pci_address.as_ref().map(|address| format!("PCI {address}")),
@@ -194,11 +197,11 @@ fn holder(process: &Process) -> String {
     format!("{name} (pid {}, {used})", process.pid)
 }
 
-fn check(check: &Check) -> String {
+fn check(check: &Health) -> String {
     match check {
-        Check::Passed(checked) => format!("passed; {} free beside a context", checked.free),
-        Check::Failed(fault) if fault.kind == FaultKind::Busy => format!("not tested: {}", fault.message),
-        Check::Failed(fault) => format!("FAILED: {}", fault.message),
+        Health::Passed(checked) => format!("passed; {} free beside a context", checked.free),
+        Health::Failed(fault) if fault.kind == FaultKind::Busy => format!("not tested: {}", fault.message),
+        Health::Failed(fault) => format!("FAILED: {}", fault.message),
     }
 }
 

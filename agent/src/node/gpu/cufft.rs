@@ -14,7 +14,7 @@ use gridroom_model::{
 use super::{
     GpuError,
     driver::{Buffer, Context},
-    library::Library,
+    library::LoadedLibrary,
 };
 
 const ALLOC_FAILED: c_int = 2;
@@ -44,8 +44,8 @@ pub enum WorkAreaBy {
 }
 
 /// A plan, destroyed when dropped.
-pub struct Plan {
-    library: Library,
+pub struct PlanHandle {
+    library: LoadedLibrary,
     handle: c_int,
     shape: Shape,
     work: Bytes,
@@ -54,7 +54,7 @@ pub struct Plan {
 /// A cuFFTMp in-place descriptor. It is kept until the process ends.
 pub struct Descriptor(*mut c_void);
 
-pub fn version(library: Library) -> Result<CufftVersion, GpuError> {
+pub fn version(library: LoadedLibrary) -> Result<CufftVersion, GpuError> {
     let mut parts: [c_int; 3] = [0; 3];
     for (property, part) in (0..).zip(&mut parts) {
         call!(library, "cufftGetProperty", property => c_int, part => *mut c_int)?;
@@ -62,9 +62,9 @@ pub fn version(library: Library) -> Result<CufftVersion, GpuError> {
     Ok(CufftVersion(parts[0] as u16, parts[1] as u16, parts[2] as u16))
 }
 
-impl Plan {
+impl PlanHandle {
     /// Makes `plan`. A cuFFTMp plan spans the ranks that were launched, whatever `plan` says.
-    pub fn new(library: Library, _: &Context, plan: &FftPlan, by: WorkAreaBy) -> Result<Self, GpuError> {
+    pub fn new(library: LoadedLibrary, _: &Context, plan: &FftPlan, by: WorkAreaBy) -> Result<Self, GpuError> {
         let shape = *plan.shape();
         let mut handle = 0;
         call!(library, "cufftCreate", &raw mut handle => *mut c_int)?;
@@ -144,7 +144,7 @@ impl Plan {
     }
 }
 
-impl Drop for Plan {
+impl Drop for PlanHandle {
     fn drop(&mut self) {
         let _ = self.destroy();
     }

@@ -15,9 +15,9 @@ use super::{
 
 /// A library that stays loaded until the process ends, since CUDA's register exit handlers.
 #[derive(Clone, Copy)]
-pub struct Library(&'static libloading::Library);
+pub struct LoadedLibrary(&'static libloading::Library);
 
-impl Library {
+impl LoadedLibrary {
     pub fn open(path: &Path) -> Result<Self, GpuError> {
         // SAFETY: only NVIDIA's libraries are opened, in a worker process that may be lost.
         Ok(Self(Box::leak(Box::new(unsafe { libloading::Library::new(path) }?))))

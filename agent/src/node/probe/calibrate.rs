@@ -12,8 +12,8 @@ use gridroom_model::{
 
 use super::{
     costs, cufftmp,
+    fft_workers::FftWorkers,
     journal::Journal,
-    pool::Pool,
     protocol::{FftLibrary, Gpu, Optional, Others},
     session::{Disturbed, Session},
 };
@@ -84,7 +84,7 @@ pub(super) fn calibrate(gpu: &dyn Gpu, options: Options) -> Result<ProfileFile> 
         eprintln!("Resuming with {} earlier readings", journal.len());
         remarks.push(format!("It resumed with {} earlier readings, whose time is not counted.", journal.len()));
     }
-    let mut pool = Pool::new(gpu, workers(options.workers, free), journal)?;
+    let mut pool = FftWorkers::new(gpu, workers(options.workers, free), journal)?;
     eprintln!("Learning cuFFT's work areas with {} processes", pool.workers());
     let (table, score) = learn::learn(&mut pool, cufft, options.effort)?;
     remarks

@@ -9,7 +9,7 @@ use gridroom_model::{
 };
 
 use super::{
-    protocol::{FftLibrary, Gpu, Op, Optional, Source, Transform},
+    protocol::{Execution, FftLibrary, Gpu, Op, Optional, Source},
     session::Session,
 };
 use crate::node::gpu::{GpuError, cufft::WorkAreaBy};
@@ -114,7 +114,7 @@ fn executed(session: &mut Session, n: &[u64], kind: FftType) -> Result<Bytes> {
     let plan = session.run(&Op::Plan(FftPlan::Cufft(Shape::new(n, 8, kind)?), WorkAreaBy::Caller))?;
     let work = session.run(&allocation(plan.work().max(Bytes::mib(4)), 1))?.id;
     session
-        .run(&Op::Execute { transforms: vec![Transform { plan: plan.id, data: None, work: Some(work) }], rounds: 0 })?;
+        .run(&Op::Execute { transforms: vec![Execution { plan: plan.id, data: None, work: Some(work) }], rounds: 0 })?;
     session.run(&Op::Free(work))?;
     Ok(session.held - before)
 }

@@ -9,7 +9,7 @@ use gridroom_model::{
 
 use super::{
     Launch,
-    protocol::{FftLibrary, Gpu, Op, OpId, Outcome, Reply, Source, Transform},
+    protocol::{Execution, FftLibrary, Gpu, Op, OpId, Outcome, Reply, Source},
     session::Session,
 };
 use crate::node::gpu::cufft::WorkAreaBy;
@@ -35,7 +35,7 @@ pub fn pair(n: &[u64], kinds: [FftType; 2], ranks: u32) -> Result<Vec<Op>> {
 /// Runs the plans of [`pair`].
 pub fn execute_pair() -> Op {
     Op::Execute {
-        transforms: [1, 2].map(|plan| Transform { plan: OpId(plan), data: Some(OpId(3)), work: None }).to_vec(),
+        transforms: [1, 2].map(|plan| Execution { plan: OpId(plan), data: Some(OpId(3)), work: None }).to_vec(),
         rounds: 0,
     }
 }

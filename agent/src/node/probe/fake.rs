@@ -19,7 +19,7 @@ use gridroom_model::{
 
 use super::{
     Launch, calibrate,
-    protocol::{Description, FftLibrary, Gpu, Op, OpId, Optional, Others, Outcome, Reply, Sample, Source, Worker},
+    protocol::{CardIdentity, FftLibrary, Gpu, Op, OpId, Optional, Others, Outcome, Reply, Sample, Source, Worker},
 };
 use crate::node::gpu::{GpuError, cufft::WorkAreaBy};
 
@@ -89,7 +89,7 @@ impl Gpu for Fake {
     }
 
     fn worker(&self, fft: FftLibrary) -> Result<Box<dyn Worker>> {
-        Ok(Box::new(Process {
+        Ok(Box::new(FakeWorker {
             card: self.clone(),
             fft,
             ops: 0,
@@ -104,7 +104,7 @@ impl Gpu for Fake {
     }
 }
 
-struct Process {
+struct FakeWorker {
     card: Fake,
     fft: FftLibrary,
     ops: usize,
@@ -119,7 +119,7 @@ fn work(plan: &FftPlan) -> Bytes {
     plan.slab() * (copies + u64::from(matches!(plan, FftPlan::Cufftmp(..))))
 }
 
-impl Process {
+impl FakeWorker {
     fn neighbour(&self) -> Bytes {
         match self.card.neighbour {
             Neighbour::None => Bytes::ZERO,
@@ -164,7 +164,7 @@ impl Process {
     }
 }
 
-impl Worker for Process {
+impl Worker for FakeWorker {
     fn ask(&mut self, op: &Op) -> Result<Reply> {
         let id = OpId(self.ops);
         self.ops += 1;
@@ -182,7 +182,7 @@ impl Worker for Process {
                     transforms.len()
                 ])
             }
-            Op::Describe => Outcome::Described(Description {
+            Op::Describe => Outcome::Described(CardIdentity {
                 device: Device {
                     name: "Invented".into(),
                     compute_capability: ComputeCapability(1, 0),

@@ -9,12 +9,12 @@ mod costs;
 mod cufftmp;
 #[cfg(test)]
 mod fake;
+mod fft_workers;
 mod journal;
 mod launch;
 mod libraries;
 mod library_places;
 mod node;
-mod pool;
 mod process;
 mod protocol;
 mod readings;

@@ -11,13 +11,13 @@ use super::{
     Launch, calibrate, cufftmp, launch,
     libraries::Libraries,
     process::Processes,
-    protocol::{Description, FftLibrary, Gpu, Op, Optional, Outcome},
+    protocol::{CardIdentity, FftLibrary, Gpu, Op, Optional, Outcome},
     readings,
     replay::{self, Replay},
-    validate::{self, Findings},
+    validate::{self, Validation},
 };
 use crate::node::{
-    Activity, Node, Software,
+    Activity, Measurable, Software,
     gpu::{driver::Cuda, meter::Meter},
 };
 
@@ -94,7 +94,7 @@ impl GpuNode {
         checked.with_context(|| format!("device {device} was left alone, since filling it could end another job"))
     }
 
-    fn describe(gpu: &Processes, fft: FftLibrary) -> Result<Description> {
+    fn describe(gpu: &Processes, fft: FftLibrary) -> Result<CardIdentity> {
         match gpu.worker(fft)?.ask(&Op::Describe)?.outcome? {
             Outcome::Described(description) => Ok(description),
             other => bail!("the worker answered {other:?}"),
@@ -128,15 +128,15 @@ impl GpuNode {
         replay::replay(&gpu, plan, catalog, Some(overrides), options)
     }
 
-    pub fn validate(&self, catalog: &Catalog, target: Target, options: &validate::Options) -> Result<Findings> {
+    pub fn validate(&self, catalog: &Catalog, target: Target, options: &validate::Options) -> Result<Validation> {
         validate::validate(&self.gpu()?, catalog, target, options)
     }
 }
 
-impl Node for GpuNode {
+impl Measurable for GpuNode {
     fn software(&self) -> Result<Software> {
         let gpu = self.gpu()?;
-        let Description { device, driver, library, .. } = Self::describe(&gpu, FftLibrary::Cufft)?;
+        let CardIdentity { device, driver, library, .. } = Self::describe(&gpu, FftLibrary::Cufft)?;
         let cufftmp = gpu.has(Optional::Cufftmp).then(|| Self::describe(&gpu, FftLibrary::Cufftmp).ok()).flatten();
         Ok(Software {
             card: cards::identify(&device).id,

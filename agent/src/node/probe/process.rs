@@ -78,7 +78,7 @@ impl Gpu for Processes {
         for (name, _) in env::vars_os().filter(|(name, _)| is_launch_variable(&name.to_string_lossy())) {
             command.env_remove(name);
         }
-        Ok(Box::new(Process::start(command, TIME_LIMIT)?))
+        Ok(Box::new(ChildWorker::start(command, TIME_LIMIT)?))
     }
 
     fn ranks(&self, launch: &Launch, fft: FftLibrary, script: &[Op]) -> Result<Vec<Vec<Reply>>> {
@@ -90,7 +90,7 @@ impl Gpu for Processes {
         if env::var_os("NVSHMEM_BOOTSTRAP").is_none() {
             command.env("NVSHMEM_BOOTSTRAP", "MPI");
         }
-        let mut process = Process::start(command, TIME_LIMIT)?;
+        let mut process = ChildWorker::start(command, TIME_LIMIT)?;
         let mut ranks: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for _ in 0..heard * script.len() {
             let (rank, reply) = process.next()?;
@@ -102,14 +102,14 @@ impl Gpu for Processes {
     }
 }
 
-struct Process {
+struct ChildWorker {
     child: Child,
     replies: Receiver<(u32, Reply)>,
     complaints: File,
     limit: Duration,
 }
 
-impl Process {
+impl ChildWorker {
     fn start(mut command: Command, limit: Duration) -> Result<Self> {
         let complaints = tempfile::tempfile()?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(complaints.try_clone()?);
@@ -140,7 +140,7 @@ impl Process {
     }
 }
 
-impl Worker for Process {
+impl Worker for ChildWorker {
     fn ask(&mut self, op: &Op) -> Result<Reply> {
         let line = serde_json::to_string(op)? + "\n";
         // A worker that has died is reported by `next`, which knows how.
@@ -149,7 +149,7 @@ impl Worker for Process {
     }
 }
 
-impl Drop for Process {
+impl Drop for ChildWorker {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
@@ -164,7 +164,7 @@ mod tests {
     fn ask(script: &str, limit: Duration) -> Result<Reply> {
         let mut command = Command::new("sh");
         command.args(["-c", script]);
-        Process::start(command, limit)?.ask(&Op::Describe)
+        ChildWorker::start(command, limit)?.ask(&Op::Describe)
     }
 
     #[test]

@@ -64,7 +64,7 @@ pub enum Op {
     Stack(Bytes),
     /// Runs the transforms in turn, once to warm up and then `rounds` times.
     Execute {
-        transforms: Vec<Transform>,
+        transforms: Vec<Execution>,
         rounds: u32,
     },
 }
@@ -77,7 +77,7 @@ pub enum Source {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Transform {
+pub struct Execution {
     pub plan: OpId,
     /// An allocation or a descriptor. With none, a buffer is taken for the purpose and given back.
     pub data: Option<OpId>,
@@ -94,14 +94,14 @@ pub struct Reply {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Outcome {
     Done,
-    Described(Description),
+    Described(CardIdentity),
     Work(Bytes),
     /// For each transform, the time of each round.
     Timed(Vec<Vec<Duration>>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Description {
+pub struct CardIdentity {
     pub device: Device,
     pub uuid: String,
     pub driver: Option<String>,

@@ -9,7 +9,7 @@ use gridroom_model::{
 };
 
 use super::{
-    cufftmp, pool,
+    cufftmp, fft_workers,
     protocol::{FftLibrary, Gpu, Op, Optional, Others},
     session::{Disturbed, Session},
 };
@@ -56,7 +56,7 @@ fn query<'a>(session: &mut Session, plans: impl Iterator<Item = &'a FftPlan>) ->
         if outcome.as_ref().is_err_and(GpuError::may_be_lack_of_memory) {
             bail!("{plan} could not be made, perhaps for lack of memory");
         }
-        Ok(match pool::answer(outcome).map_err(|error| anyhow::anyhow!("{plan}: {error}"))? {
+        Ok(match fft_workers::answer(outcome).map_err(|error| anyhow::anyhow!("{plan}: {error}"))? {
             Answer::Work(size) => (*plan, WorkArea::Needs(KnownSize::measured(size))),
             Answer::Refused | Answer::Lost => (*plan, WorkArea::Refused),
         })

@@ -5,7 +5,7 @@ use std::{thread, time::Duration};
 use anyhow::{Context, Result, bail};
 use gridroom_model::Bytes;
 
-use super::protocol::{Description, FftLibrary, Gpu, Op, OpId, Others, Outcome, Worker};
+use super::protocol::{CardIdentity, FftLibrary, Gpu, Op, OpId, Others, Outcome, Worker};
 
 const ATTEMPTS: u32 = 4;
 const PAUSE: Duration = Duration::from_millis(if cfg!(test) { 0 } else { 500 });
@@ -23,14 +23,14 @@ pub struct Session {
     ops: usize,
     /// What other processes held at the start, and have held since.
     pub others: Others,
-    pub description: Description,
+    pub description: CardIdentity,
     /// What this process holds.
     pub held: Bytes,
     pub peak: Bytes,
 }
 
 /// What one operation did.
-pub struct Step {
+pub struct Effect {
     pub id: OpId,
     pub outcome: Outcome,
     pub growth: Bytes,
@@ -73,7 +73,7 @@ impl Session {
     }
 
     /// Does `op`. If it fails, the error is its [`crate::node::gpu::GpuError`].
-    pub fn run(&mut self, op: &Op) -> Result<Step> {
+    pub fn run(&mut self, op: &Op) -> Result<Effect> {
         let (id, before) = (OpId(self.ops), self.held);
         self.ops += 1;
         let reply = self.worker.ask(op)?;
@@ -87,7 +87,7 @@ impl Session {
         if let Outcome::Described(description) = &outcome {
             self.description = description.clone();
         }
-        Ok(Step { id, outcome, growth: self.held - before })
+        Ok(Effect { id, outcome, growth: self.held - before })
     }
 
     /// Whether no other process holds memory on the card, as opposed to none being seen.
@@ -96,7 +96,7 @@ impl Session {
     }
 }
 
-impl Step {
+impl Effect {
     /// The work area, for an operation that makes a plan.
     pub fn work(&self) -> Bytes {
         if let Outcome::Work(size) = self.outcome { size } else { Bytes::ZERO }

@@ -23,8 +23,8 @@ use serde::Serialize;
 
 use super::{
     Launch, calibrate, cufftmp,
+    fft_workers::FftWorkers,
     journal::Journal,
-    pool::Pool,
     protocol::{FftLibrary, Gpu, Op, Optional},
     replay,
     session::Session,
@@ -45,7 +45,7 @@ pub struct Options<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Findings {
+pub struct Validation {
     version: u64,
     pub capacity: Bytes,
     pub work_areas: WorkAreas,
@@ -89,9 +89,9 @@ pub struct Footprint {
     pub divided: Option<Bytes>,
 }
 
-pub(super) fn validate(gpu: &dyn Gpu, catalog: &Catalog, target: Target, options: &Options) -> Result<Findings> {
+pub(super) fn validate(gpu: &dyn Gpu, catalog: &Catalog, target: Target, options: &Options) -> Result<Validation> {
     let mut trial = Trial::new(gpu, catalog, target, options.seed)?;
-    Ok(Findings {
+    Ok(Validation {
         version: VERSION,
         capacity: trial.capacity,
         work_areas: trial.work_areas(options.plans.into())?,
@@ -121,7 +121,7 @@ impl<'a> Trial<'a> {
 
     fn work_areas(&mut self, count: usize) -> Result<WorkAreas> {
         let shapes: Vec<_> = sample::usual(&mut self.rng).take(count).collect();
-        let mut pool = Pool::new(self.gpu, calibrate::workers(None, self.capacity), Journal::default())?;
+        let mut pool = FftWorkers::new(self.gpu, calibrate::workers(None, self.capacity), Journal::default())?;
         let answers = pool.ask("random plans", &shapes)?;
         let mut times = std::mem::take(&mut pool.times);
         drop(pool);

@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     launch,
-    protocol::{Description, Op, OpId, Optional, Others, Outcome, Reply, Sample, Source, Transform},
+    protocol::{CardIdentity, Execution, Op, OpId, Optional, Others, Outcome, Reply, Sample, Source},
 };
 use crate::node::gpu::{
     GpuError,
-    cufft::{self, Descriptor, Plan, WorkAreaBy},
+    cufft::{self, Descriptor, PlanHandle, WorkAreaBy},
     driver::{Buffer, Context, Cuda, Device},
-    library::Library,
+    library::LoadedLibrary,
     meter::Meter,
 };
 
@@ -42,7 +42,7 @@ pub fn serve(orders: &str) -> Result<()> {
         Some(script) => Box::new(script.into_iter().map(Ok)),
         None => Box::new(io::stdin().lines().map(|line| Ok(serde_json::from_str(&line?)?))),
     };
-    let mut card = Card::open(orders);
+    let mut card = OpenCard::open(orders);
     for (index, op) in ops.enumerate() {
         let reply = match &mut card {
             Ok(card) => card.reply(OpId(index), &op?),
@@ -54,15 +54,15 @@ pub fn serve(orders: &str) -> Result<()> {
     Ok(())
 }
 
-struct Card {
+struct OpenCard {
     // Dropped first: destroying the last cuFFTMp plan takes the symmetric heap with it.
     buffers: BTreeMap<OpId, Vec<Buffer>>,
     descriptors: BTreeMap<OpId, Descriptor>,
-    plans: BTreeMap<OpId, Plan>,
+    plans: BTreeMap<OpId, PlanHandle>,
     device: Device,
     context: Context,
     meter: Option<Meter>,
-    fft: Library,
+    fft: LoadedLibrary,
     orders: Orders,
 }
 
@@ -70,7 +70,7 @@ fn missing(id: OpId) -> GpuError {
     GpuError::Library(format!("operation {} made no such thing", id.0))
 }
 
-impl Card {
+impl OpenCard {
     fn open(orders: Orders) -> Result<Self, GpuError> {
         let devices = Cuda::load()?.devices()?;
         let device =
@@ -81,7 +81,7 @@ impl Card {
             plans: BTreeMap::new(),
             context: device.context()?,
             meter: Meter::new(device.uuid()?),
-            fft: Library::open(&orders.fft)?,
+            fft: LoadedLibrary::open(&orders.fft)?,
             device,
             orders,
         })
@@ -113,9 +113,11 @@ impl Card {
         let Self { context, fft, .. } = &*self;
         match op {
             Op::Describe => return self.describe().map(Outcome::Described),
-            Op::Query(plan) => return Ok(Outcome::Work(Plan::new(*fft, context, plan, WorkAreaBy::Caller)?.work())),
+            Op::Query(plan) => {
+                return Ok(Outcome::Work(PlanHandle::new(*fft, context, plan, WorkAreaBy::Caller)?.work()));
+            }
             Op::Plan(plan, by) => {
-                let plan = Plan::new(*fft, context, plan, *by)?;
+                let plan = PlanHandle::new(*fft, context, plan, *by)?;
                 return Ok(Outcome::Work(self.plans.entry(id).or_insert(plan).work()));
             }
             Op::Execute { transforms, rounds } => return self.execute(transforms, *rounds).map(Outcome::Timed),
@@ -133,7 +135,7 @@ impl Card {
             }
             Op::Handle(library) => {
                 let path = if *library == Optional::Cublas { &self.orders.cublas } else { &self.orders.cusparse };
-                Library::open(path.as_deref().ok_or(GpuError::Library(format!("{library:?} was not found")))?)?
+                LoadedLibrary::open(path.as_deref().ok_or(GpuError::Library(format!("{library:?} was not found")))?)?
                     .make_handle(context)?;
             }
             Op::Stack(size) => context.set_stack(*size)?,
@@ -141,7 +143,7 @@ impl Card {
         Ok(Outcome::Done)
     }
 
-    fn describe(&self) -> Result<Description, GpuError> {
+    fn describe(&self) -> Result<CardIdentity, GpuError> {
         let maps = fs::read_to_string("/proc/self/maps").unwrap_or_default();
         let paths = maps.lines().filter_map(|line| Some(&line[line.find('/')?..]));
         let is_notable =
@@ -149,7 +151,7 @@ impl Card {
         let mut loaded: Vec<_> = paths.filter(is_notable).map(str::to_owned).collect();
         loaded.sort_unstable();
         loaded.dedup();
-        Ok(Description {
+        Ok(CardIdentity {
             device: self.device.describe()?,
             uuid: self.device.uuid()?,
             driver: self.meter.as_ref().and_then(Meter::driver_version),
@@ -158,8 +160,8 @@ impl Card {
         })
     }
 
-    fn execute(&self, transforms: &[Transform], rounds: u32) -> Result<Vec<Vec<Duration>>, GpuError> {
-        let plan = |transform: &Transform| self.plans.get(&transform.plan).ok_or(missing(transform.plan));
+    fn execute(&self, transforms: &[Execution], rounds: u32) -> Result<Vec<Vec<Duration>>, GpuError> {
+        let plan = |transform: &Execution| self.plans.get(&transform.plan).ok_or(missing(transform.plan));
         let buffer = |id: OpId| self.buffers.get(&id).and_then(|buffers| buffers.first()).ok_or(missing(id));
         let mut needed = Bytes::new(1);
         for transform in transforms.iter().filter(|transform| transform.data.is_none()) {

@@ -19,7 +19,7 @@ use super::{
     ledger::Ledger,
     station::{Policy, Station},
 };
-use crate::node::{Node, Obstacle};
+use crate::node::{Measurable, Obstacle};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LAST_RETRY: Duration = Duration::from_secs(60);
@@ -39,7 +39,7 @@ pub struct Agent {
 
 impl Agent {
     /// `state` is the folder below which it keeps its files.
-    pub fn new(client: Client, node: Box<dyn Node>, policy: Policy, state: &Path) -> Result<Self> {
+    pub fn new(client: Client, node: Box<dyn Measurable>, policy: Policy, state: &Path) -> Result<Self> {
         let ledger = Ledger::open(state, &policy.node)?;
         Ok(Self { client, station: Arc::new(Station::new(node, policy, ledger)), queued: Notify::new() })
     }

@@ -2,28 +2,32 @@
 
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use tokio::time::sleep;
 
 /// Waits that double. Each is cut at random by up to half, so that a cluster's agents spread out.
 pub struct Backoff {
-    first: Duration,
-    last: Duration,
-    next: Duration,
+    rule: ExponentialBuilder,
+    waits: ExponentialBackoff,
 }
 
 impl Backoff {
     pub fn new(first: Duration, last: Duration) -> Self {
-        Self { first: first.min(last), last, next: first.min(last) }
+        // Jitter adds up to as much again.
+        let rule = ExponentialBuilder::new()
+            .with_min_delay(first / 2)
+            .with_max_delay(last / 2)
+            .with_jitter()
+            .without_max_times();
+        Self { rule, waits: rule.build() }
     }
 
     pub fn reset(&mut self) {
-        self.next = self.first;
+        self.waits = self.rule.build();
     }
 
     fn step(&mut self) -> Duration {
-        let wait = self.next.mul_f64(1.0 - fastrand::f64() / 2.0);
-        self.next = self.last.min(self.next * 2);
-        wait
+        self.waits.next().expect("the waits have no end")
     }
 
     pub async fn wait_after(&mut self, error: &anyhow::Error) {

@@ -98,14 +98,14 @@ impl Client {
     }
 
     /// If the hub says no, the error is a [`Refusal`].
-    pub(super) async fn connect(&self, route: &str) -> Result<Socket> {
+    pub(super) async fn connect(&self, route: &str) -> Result<HubSocket> {
         let request = self.http.get(self.address.join(route)?).upgrade().send();
         let response = timeout(CONNECT, request).await.map_err(|elapsed| self.unreachable(elapsed.into()))?;
         let response = response.map_err(|error| self.unreachable(error.into()))?;
         if response.status() != StatusCode::SWITCHING_PROTOCOLS {
             return Err(self.refusal(response.into_inner()).await);
         }
-        Ok(Socket(response.into_websocket().await?))
+        Ok(HubSocket(response.into_websocket().await?))
     }
 
     fn unreachable(&self, error: anyhow::Error) -> anyhow::Error {
@@ -149,9 +149,9 @@ pub fn is_this_machine(address: &Url) -> bool {
 }
 
 /// The client's end of a WebSocket.
-pub(super) struct Socket(WebSocket);
+pub(super) struct HubSocket(WebSocket);
 
-impl Socket {
+impl HubSocket {
     pub async fn send(&mut self, text: String) -> Result<()> {
         timeout(SILENCE, self.0.send(Message::Text(text))).await?.context("the connection broke")
     }

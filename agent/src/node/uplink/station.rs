@@ -18,7 +18,7 @@ use jiff::Timestamp;
 
 use super::ledger::Ledger;
 use crate::{
-    node::{Node, Obstacle, Software},
+    node::{Measurable, Obstacle, Software},
     rate::PerMinute,
 };
 
@@ -42,7 +42,7 @@ pub struct Policy {
 }
 
 pub struct Station {
-    node: Box<dyn Node>,
+    node: Box<dyn Measurable>,
     pub policy: Policy,
     pub ledger: Ledger,
     /// Held while the agent uses the card, since two probes would spoil each other's readings.
@@ -52,7 +52,7 @@ pub struct Station {
 }
 
 impl Station {
-    pub fn new(node: Box<dyn Node>, policy: Policy, ledger: Ledger) -> Self {
+    pub fn new(node: Box<dyn Measurable>, policy: Policy, ledger: Ledger) -> Self {
         let limit = Mutex::new(PerMinute::new(REQUESTS_A_MINUTE, "measurements on a node"));
         Self { node, policy, ledger, turn: Mutex::new(()), is_calibrating: AtomicBool::new(false), limit }
     }

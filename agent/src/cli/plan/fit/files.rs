@@ -50,8 +50,8 @@ pub struct Args {
     /// The partition, QOS or queue, as `gridroom clusters NAME` lists it [default: the first that takes the job]
     #[arg(long, value_name = "NAME", requires = "script")]
     queue: Option<String>,
-    /// Start the script with `gridroom guard`, which stops a job that does not fit its node (the default)
-    #[arg(long, requires = "script", conflicts_with = "no_guard")]
+    /// Start the script with `gridroom guard`, which stops a job that does not fit its node (the default; it undoes --no-guard)
+    #[arg(long, requires = "script", overrides_with = "no_guard")]
     guard: bool,
     /// Leave the guard out
     #[arg(long, requires = "script")]

@@ -27,7 +27,7 @@ pub struct Args {
     lock: Vec<i64>,
     /// Take the fewest GPUs, the largest grid or the Nth advice first, and answer for the result. Can be repeated
     #[arg(long, value_name = "gpus|grid|N")]
-    apply: Vec<Choice>,
+    apply: Vec<Pick>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -46,14 +46,14 @@ fn axis(text: &str) -> Result<i64, &'static str> {
 
 /// One of the answers, to be taken.
 #[derive(Clone, Copy)]
-enum Choice {
+enum Pick {
     Gpus,
     Grid,
     /// From 0.
     Advice(usize),
 }
 
-impl FromStr for Choice {
+impl FromStr for Pick {
     type Err = &'static str;
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text {
@@ -72,8 +72,8 @@ pub fn run(args: &Args) -> Result<()> {
     args.probe.run(&mut loaded)?;
     let locks = search::locks(&args.lock, &loaded.plan)?;
     let mut search = loaded.search(&loaded.plan)?;
-    for choice in &args.apply {
-        search = loaded.search(&choice.take(&search, locks)?.plan)?;
+    for pick in &args.apply {
+        search = loaded.search(&pick.take(&search, locks)?.plan)?;
     }
     if let Some(plan) = search.current().with_heap_of_script().filter(|_| args.files.has_script()) {
         search = loaded.search(&plan)?;
@@ -99,7 +99,7 @@ pub fn run(args: &Args) -> Result<()> {
     print(&text::render(&answers, &loaded)?)
 }
 
-impl Choice {
+impl Pick {
     fn take(self, search: &Search, locks: Locks) -> Result<Proposal, InputError> {
         match self {
             Self::Gpus => {

@@ -29,11 +29,11 @@ macro_rules! ask {
 
 const LAZY_LOADING: u32 = 2;
 
-pub fn survey() -> Result<devices::Cuda, GpuError> {
+pub fn survey() -> Result<devices::CudaFacts, GpuError> {
     let cuda = Cuda::load()?;
     let count =
         u32::try_from(result::device::get_count()?).ok().filter(|&count| count > 0).ok_or(GpuError::NoDevice)?;
-    Ok(devices::Cuda {
+    Ok(devices::CudaFacts {
         version: ask!(cuda, "cuDriverGetVersion").map(|code| format!("{}.{}", code / 1000, code % 1000 / 10)),
         lazy_loading: ask!(cuda, "cuModuleGetLoadingMode").map(|mode| mode == LAZY_LOADING),
         devices: (0..count).map(|ordinal| describe(cuda, ordinal).map_err(Fault::from)).collect(),

@@ -9,8 +9,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{GpuError, cufft, library::Library};
-use crate::node::devices::{self, Checked, Cuda, Fault, FaultKind, Hardware, Host, Nvml, Peer};
+use super::{GpuError, cufft, library::LoadedLibrary};
+use crate::node::devices::{self, Checked, CudaFacts, Fault, FaultKind, Hardware, Host, NvmlFacts, Peer};
 
 const NCCL: &str = "libnccl.so.2";
 
@@ -21,11 +21,11 @@ pub struct ThisNode {
 }
 
 impl Hardware for ThisNode {
-    fn cuda(&self) -> Result<Cuda, Fault> {
+    fn cuda(&self) -> Result<CudaFacts, Fault> {
         Ok(cuda::survey()?)
     }
 
-    fn nvml(&self) -> Result<Nvml, Fault> {
+    fn nvml(&self) -> Result<NvmlFacts, Fault> {
         nvml::survey()
     }
 
@@ -57,20 +57,23 @@ impl From<GpuError> for Fault {
 }
 
 impl ThisNode {
-    fn libraries(&self) -> Vec<devices::Library> {
-        let fft = self.fft_libraries.iter().map(|path| devices::Library {
+    fn libraries(&self) -> Vec<devices::FoundLibrary> {
+        let fft = self.fft_libraries.iter().map(|path| devices::FoundLibrary {
             name: if path.to_string_lossy().contains("libcufftMp") { "cuFFTMp" } else { "cuFFT" },
-            version: Library::open(path).and_then(cufft::version).ok().map(|version| version.to_string()),
+            version: LoadedLibrary::open(path).and_then(cufft::version).ok().map(|version| version.to_string()),
             path: path.to_string_lossy().into_owned(),
         });
-        let nccl = Library::open(Path::new(NCCL)).ok();
-        let nccl =
-            nccl.map(|library| devices::Library { name: "NCCL", version: nccl_version(library), path: NCCL.into() });
+        let nccl = LoadedLibrary::open(Path::new(NCCL)).ok();
+        let nccl = nccl.map(|library| devices::FoundLibrary {
+            name: "NCCL",
+            version: nccl_version(library),
+            path: NCCL.into(),
+        });
         fft.chain(nccl).collect()
     }
 }
 
-fn nccl_version(library: Library) -> Option<String> {
+fn nccl_version(library: LoadedLibrary) -> Option<String> {
     let mut code = 0;
     // SAFETY: this is the type in nccl.h.
     let status =

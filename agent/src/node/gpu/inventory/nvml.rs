@@ -15,7 +15,7 @@ use crate::node::devices::{self, Fault, FaultKind, IndexSet, Memory, NvmlDevice,
 const MOST_CPUS: usize = 4096;
 const LONGEST_NAME: usize = 4096;
 
-pub fn survey() -> Result<devices::Nvml, Fault> {
+pub fn survey() -> Result<devices::NvmlFacts, Fault> {
     let nvml = Nvml::init().map_err(fault)?;
     let mut devices = Vec::new();
     for index in 0..nvml.device_count().map_err(fault)? {
@@ -28,7 +28,7 @@ pub fn survey() -> Result<devices::Nvml, Fault> {
             devices.extend(instances.filter_map(|instance| describe(index, &card, Some(&instance))));
         }
     }
-    Ok(devices::Nvml { driver: nvml.sys_driver_version().ok(), version: nvml.sys_nvml_version().ok(), devices })
+    Ok(devices::NvmlFacts { driver: nvml.sys_driver_version().ok(), version: nvml.sys_nvml_version().ok(), devices })
 }
 
 fn fault(error: NvmlError) -> Fault {

@@ -32,7 +32,7 @@ pub struct Options {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Check {
+pub enum Agreement {
     Ok,
     Mismatch,
     /// It was predicted not to fit, and not forced.
@@ -41,7 +41,7 @@ pub enum Check {
 
 #[derive(Debug, Serialize)]
 pub struct Replay {
-    pub check: Check,
+    pub check: Agreement,
     /// The price of what was replayed, which for a partial replay is less than the estimate.
     pub predicted: Bytes,
     pub low: Bytes,
@@ -113,7 +113,7 @@ pub(super) fn replay(
         notes.push("Managed buffers were replayed as plain allocations.".into());
     }
     let mut replay = Replay {
-        check: Check::NotTried,
+        check: Agreement::NotTried,
         predicted: predicted.expected(),
         low: predicted.low(),
         high: predicted.high(),
@@ -166,7 +166,7 @@ pub(super) fn replay(
             predicted.high() > room
         }
     };
-    replay.check = if agrees { Check::Ok } else { Check::Mismatch };
+    replay.check = if agrees { Agreement::Ok } else { Agreement::Mismatch };
     Ok(replay)
 }
 
@@ -192,7 +192,7 @@ mod tests {
     #[test]
     fn a_whole_replay_agrees_with_pricing_and_times_the_transforms() {
         let replay = replayed(&Fake::default(), PLAN, &[], false);
-        assert_eq!((replay.check, replay.partial), (Check::Ok, false), "{replay:?}");
+        assert_eq!((replay.check, replay.partial), (Agreement::Ok, false), "{replay:?}");
         assert!(replay.measured.unwrap().distance(replay.predicted) <= Bytes::mib(8));
         let timing = &replay.transforms[1];
         assert_eq!((timing.runs, timing.min_ms, timing.mean_ms, timing.max_ms), (3, 1.0, 2.0, 3.0));
@@ -208,21 +208,21 @@ mod tests {
     fn a_card_that_charges_more_is_a_mismatch() {
         let mut fake = Fake::default();
         fake.surcharge = Bytes::mib(16);
-        assert_eq!(replayed(&fake, PLAN, &[], false).check, Check::Mismatch);
+        assert_eq!(replayed(&fake, PLAN, &[], false).check, Agreement::Mismatch);
     }
 
     #[test]
     fn one_rank_of_several_is_partial() {
         let replay = replayed(&Fake::default(), PLAN, &[("gpus", "4")], false);
-        assert_eq!((replay.check, replay.partial), (Check::Ok, true), "{replay:?}");
+        assert_eq!((replay.check, replay.partial), (Agreement::Ok, true), "{replay:?}");
     }
 
     #[test]
     fn what_does_not_fit_is_tried_only_by_force() {
         let too_large = [("array.u.count", "200")];
-        assert_eq!(replayed(&Fake::default(), PLAN, &too_large, false).check, Check::NotTried);
+        assert_eq!(replayed(&Fake::default(), PLAN, &too_large, false).check, Agreement::NotTried);
         let forced = replayed(&Fake::default(), PLAN, &too_large, true);
-        assert_eq!((forced.check, forced.out_of_memory), (Check::Ok, true));
+        assert_eq!((forced.check, forced.out_of_memory), (Agreement::Ok, true));
     }
 
     #[test]

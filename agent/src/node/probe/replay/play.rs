@@ -13,7 +13,7 @@ use crate::node::{
     gpu::{GpuError, cufft::WorkAreaBy},
     probe::{
         cufftmp,
-        protocol::{Op, OpId, Optional, Outcome, Source, Transform},
+        protocol::{Execution, Op, OpId, Optional, Outcome, Source},
         session::Session,
     },
 };
@@ -168,7 +168,7 @@ impl<'a> Player<'a> {
             };
             let has_room = data.is_some() || spectrum < free;
             (has_room && (made.needs == Bytes::ZERO || made.work.is_some()))
-                .then_some((made.plan, Transform { plan: made.id, data, work: made.work }))
+                .then_some((made.plan, Execution { plan: made.id, data, work: made.work }))
         });
         let (plans, transforms): (Vec<_>, Vec<_>) = runnable.unzip();
         match self.session.run(&Op::Execute { transforms, rounds }).map(|step| step.outcome) {

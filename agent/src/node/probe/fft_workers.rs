@@ -24,7 +24,7 @@ use crate::node::gpu::GpuError;
 /// More lost answers than this are no longer accidents.
 const MOST_LOST: usize = 100;
 
-pub struct Pool<'a> {
+pub struct FftWorkers<'a> {
     gpu: &'a dyn Gpu,
     /// Empty until first needed, and again after a crash.
     workers: Vec<Option<Box<dyn Worker>>>,
@@ -56,7 +56,7 @@ fn query(gpu: &dyn Gpu, slot: &mut Option<Box<dyn Worker>>, shape: Shape) -> Res
     Ok(answer)
 }
 
-impl<'a> Pool<'a> {
+impl<'a> FftWorkers<'a> {
     /// Up to `most` workers: as many as the card lets in, which in exclusive mode is one.
     pub fn new(gpu: &'a dyn Gpu, most: usize, journal: Journal) -> Result<Self> {
         let start = || {
@@ -77,7 +77,7 @@ impl<'a> Pool<'a> {
     }
 }
 
-impl Oracle for Pool<'_> {
+impl Oracle for FftWorkers<'_> {
     type Error = anyhow::Error;
 
     fn ask(&mut self, stage: &'static str, shapes: &[Shape]) -> Result<Vec<Answer>> {
