@@ -17,10 +17,14 @@ mod agent;
 mod backups;
 mod crashes;
 mod damage;
+#[cfg(target_os = "linux")]
+mod full_disk;
 mod links;
 mod measure;
 mod privacy;
 mod refusals;
+#[path = "../../../model/tests/formats/shape.rs"]
+mod shape;
 mod site;
 mod stand_in;
 mod support;

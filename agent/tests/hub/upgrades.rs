@@ -9,7 +9,10 @@ use gridroom_model::{
 use rusqlite::{Connection, types::Value};
 use tempfile::TempDir;
 
-use crate::support::{Hub, profile_on};
+use crate::{
+    shape::has_shape,
+    support::{Hub, profile_on},
+};
 
 fn first_database(connection: Connection) -> Connection {
     connection.execute_batch(include_str!("database-1.sql")).unwrap();
@@ -20,7 +23,7 @@ fn hub_on_first_database() -> Hub {
     let folder = TempDir::new().unwrap();
     fs::create_dir(folder.path().join("data")).unwrap();
     first_database(Connection::open(folder.path().join("data/hub.sqlite")).unwrap());
-    Hub::start_in(folder, &[])
+    Hub::start_in(folder, &["--short-links"])
 }
 
 fn rows(connection: &Connection, select: &str) -> Vec<Vec<Value>> {
@@ -53,6 +56,27 @@ fn the_first_releases_database_is_still_served() {
     assert!(hub.get("s/0a7c0a2d77344c85").header("location").unwrap().starts_with("../#v1.eNrtVslu2zAQ"));
     assert!(hub.socket(route::UPLOAD, "secret-of-old").unwrap_err().message.contains("revoked"));
     hub.upload("secret-of-nodes", &profile_on("2025-06-01", "n1", 0));
+}
+
+#[test]
+fn the_first_releases_routes_answer_as_they_did() {
+    let hub = hub_on_first_database();
+    for line in include_str!("../frozen/release-1/routes.jsonl").lines() {
+        let old: serde_json::Value = serde_json::from_str(line).unwrap();
+        let text = |key: &str| old[key].as_str().unwrap();
+        let bearer = format!("Bearer {}", text("token"));
+        let headers = Vec::from_iter((!text("token").is_empty()).then_some(("Authorization", &*bearer)));
+        let reply = hub.request(text("request"), &headers, text("body"));
+        let new: serde_json::Value = serde_json::from_str(&reply.body).unwrap_or_default();
+        let starts_a_line =
+            |word: &serde_json::Value| reply.body.lines().any(|line| line.split(' ').next() == word.as_str());
+        let is_same = old["status"] == reply.status
+            && old["type"].as_str() == reply.header("content-type")
+            && old["code"] == new["code"]
+            && has_shape(&new, &old["json"])
+            && old["starts"].as_array().into_iter().flatten().all(starts_a_line);
+        assert!(is_same, "{line} became {}\n{}", reply.head, reply.body);
+    }
 }
 
 #[test]
