@@ -98,6 +98,8 @@ impl Estimator<'_> {
     /// Nothing, where the changes make no sense in this plan.
     fn outcome<'c>(self, plan: &Plan, changes: impl IntoIterator<Item = (&'c str, &'c str)>) -> Option<Outcome> {
         let estimate = self.judge(&plan.with(changes).ok()?).ok()?;
-        Some((estimate.verdict, estimate.total.high()))
+        // What yet another unset key would bring is said once these are set.
+        let is_clear = estimate.has_room() && estimate.risks.iter().all(|risk| risk.is_of_one_choice());
+        Some((if is_clear { Verdict::Fits } else { estimate.verdict }, estimate.total.high()))
     }
 }

@@ -144,6 +144,7 @@ impl Loaded {
         let has_own_nodes = self.plan.workload.parameters().iter().any(|parameter| parameter.name == NODES);
         let is_plans = |(key, _): &&(&str, &str)| has_own_nodes || *key != NODES;
         let mut plan = self.plan.with(changes.iter().filter(is_plans).copied())?;
+        given("margin").into_iter().try_for_each(check_margin)?;
         match given("grid") {
             None if self.lacks_grid => {
                 return Err(InputError::new("with no file, give the grid too, like 1024^3").at_key("grid"));
@@ -165,7 +166,16 @@ impl Loaded {
         // A link's figures give way to a profile that the user names.
         let names_profile = given("profile").is_some_and(|id| !id.is_empty());
         let overrides = self.overrides.clone().filter(|overrides| !names_profile || overrides.is_probed());
-        Ok(Self { plan, overrides, lacks_grid: false, ..self.clone() })
+        let limits =
+            |plan: &Plan| [("capacity", plan.target.capacity.clone()), ("host_memory", plan.run.host_memory.clone())];
+        let dropped = limits(&self.plan).into_iter().zip(limits(&plan)).filter_map(|((key, old), (_, new))| {
+            let old = String::from(old.filter(|_| new.is_none() && given(key).is_none())?);
+            Some(format!(
+                "The plan's `{key}` of {old} was for another machine, and is dropped. Set it again if it still holds."
+            ))
+        });
+        let warnings = self.warnings.iter().cloned().chain(dropped).collect();
+        Ok(Self { plan, overrides, warnings, lacks_grid: false, ..self.clone() })
     }
 
     /// The plan's estimate, with the file's warnings first.
@@ -227,6 +237,18 @@ pub fn check_axes(before: &Plan, after: &Plan, typed: &str) -> Result<(), InputE
         "{after} has fewer axes than the plan's {before}; give {wanted} lengths, or write `{marked}` if you mean {axes}"
     );
     Err(InputError::new(message).at_key("grid"))
+}
+
+/// A margin of 0.1 that is meant as a tenth would leave almost nothing free.
+fn check_margin(typed: &str) -> Result<(), InputError> {
+    match typed.parse::<f64>() {
+        Ok(share) if share > 0.0 && share < 1.0 => {
+            let percent = (share * 1e6).round() / 1e4;
+            let message = format!("a margin is a percentage; write `{percent}`, or `{typed}%` if you mean so little");
+            Err(InputError::new(message).at_key("margin"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The ranks that fill the `nodes` that a user typed.

@@ -38,12 +38,14 @@ pub const IDS: &[&str] = &[
     "refused_choice",
     "retracted_profile",
     "short_line",
+    "size_overrides",
     "thin_slabs",
     "uncounted",
     "uneven_fft",
     "unknown_case",
     "unknown_cuda",
     "unknown_key",
+    "unset_walls",
     "x3d2_version",
 ];
 
@@ -85,6 +87,11 @@ impl Risk {
     pub(crate) fn is_lasting(&self) -> bool {
         // A description's own rule may be about anything.
         IDS.contains(&&*self.id) && !OF_THE_LAYOUT.contains(&&*self.id)
+    }
+
+    /// Whether the run has it only at some values of a key that is unset.
+    pub(crate) fn is_of_one_choice(&self) -> bool {
+        matches!(&*self.id, "refused_choice" | "unset_walls")
     }
 
     /// Names the key that settles it.

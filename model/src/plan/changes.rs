@@ -1,11 +1,12 @@
 //! Changes to a plan as a user types them, and what follows from each.
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Capacity, Plan};
 use crate::{
-    InputError, cards,
-    clusters::Cluster,
+    Grid, InputError, cards,
+    clusters::ClusterChoice,
     keys::{Field, Keys, ValueKind, find, or_parameter},
 };
 
@@ -47,11 +48,15 @@ impl Plan {
             changed.push(key.to_owned());
         }
         let was_changed = |key: &str| changed.iter().any(|changed| changed == key);
-        let is_known = |cluster: &Value| cluster.as_str().is_none_or(|name| Cluster::named(name).is_some());
-        let is_moved = was_changed("cluster") && keys.get("cluster").is_some_and(is_known);
+        let cluster = keys.get("cluster").and_then(|cluster| ClusterChoice::deserialize(cluster).ok());
+        let is_moved =
+            cluster.as_ref().and_then(ClusterChoice::known).is_some_and(|now| self.target.known_cluster() != Some(now));
+        let card = keys.get("card").and_then(Value::as_str);
+        let is_same_card =
+            self.target.card.as_deref().zip(card).is_some_and(|(old, new)| old.eq_ignore_ascii_case(new));
         let implied = ["card", "profile", "capacity", "gpus_per_node", "node_links"].into_iter().filter(|_| is_moved);
         for (key, outdated) in OUTDATES.into_iter().chain(implied.map(|implied| ("cluster", implied))) {
-            if was_changed(key) && !was_changed(outdated) {
+            if was_changed(key) && !was_changed(outdated) && !(key == "card" && is_same_card) {
                 keys.remove(outdated);
             }
         }
@@ -59,10 +64,9 @@ impl Plan {
             keys.remove("host_memory");
         }
         // A capacity was given for the card that the plan named then.
-        let is_another_card =
-            self.target.card.as_deref().is_some_and(|card| keys.get("card").is_none_or(|now| now != card));
+        let is_another_card = self.target.card.is_some() && (!is_same_card || !keys.contains_key("card"));
         // Or for an unnamed one, which cannot be a smaller card.
-        let chosen = keys.get("card").and_then(Value::as_str).filter(|_| was_changed("card"));
+        let chosen = keys.get("card").and_then(Value::as_str).filter(|_| was_changed("card") && !is_same_card);
         let chosen = chosen.and_then(|id| cards::listed().find(|card| card.id.eq_ignore_ascii_case(id)));
         let given = self.target.capacity.as_ref().map(Capacity::size);
         let is_smaller_card = chosen.zip(given).is_some_and(|(card, given)| card.capacity.high() < given);
@@ -93,8 +97,22 @@ impl Plan {
                 "`{text}` repeats a length only in Fortran; write `{length}^{axes}`, or `{axes}x{length}` for two axes"
             )));
         }
+        let is_odd = |grid: Grid| grid.len() > axes || text.contains(['x', 'X', '×', '*', '^', '²', '³', '⁴']);
+        if key == "grid" && has_thousands_comma(text) && text.parse().is_ok_and(is_odd) {
+            return Err(InputError::new(format!(
+                "a comma in `{text}` may group thousands; write lengths without one, and `x` between them"
+            )));
+        }
         rules.check_typed(key, text)
     }
+}
+
+/// As in `1,536`.
+fn has_thousands_comma(text: &str) -> bool {
+    let numbers = text.split(|character: char| !character.is_ascii_digit() && character != ',');
+    numbers
+        .filter_map(|number| number.split_once(','))
+        .any(|(first, rest)| (1..=3).contains(&first.len()) && rest.split(',').all(|group| group.len() == 3))
 }
 
 /// Changing the first key drops the second, which would otherwise override the change.

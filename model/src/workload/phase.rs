@@ -66,15 +66,33 @@ impl Phases<'_> {
         phases.into_values().collect()
     }
 
-    /// The risk that two of the phases in `all` were meant as one.
+    /// The risk that two of the phases in `all` were meant as one, or that one was meant as several.
     pub fn risk<T>(self, all: &[(Phase, T)]) -> Option<Risk> {
-        let [one, other] = self.0.is_none().then(|| find_slip(&names(all)))??;
-        let message = format!(
-            "The phases `{one}` and `{other}` differ only by a slip. They are taken never to overlap, so if they are \
-             one phase the run needs more."
-        );
+        let names = self.0.is_none().then(|| names(all))?;
+        let message = match names.iter().find(|name| stands_for_others(name, &names)) {
+            Some(name) => format!(
+                "The phase `{name}` is taken to be one of its own, which overlaps no other. For what lives in several \
+                 phases, leave `phase` out or give an entry for each."
+            ),
+            None => {
+                let [one, other] = find_slip(&names)?;
+                format!(
+                    "The phases `{one}` and `{other}` differ only by a slip. They are taken never to overlap, so if \
+                     they are one phase the run needs more."
+                )
+            }
+        };
         Some(Risk::new("phase_slip", message).settled_by(KEY))
     }
+}
+
+/// Whether `name` reads as all the other `names`, or as a list with one of them.
+fn stands_for_others(name: &str, names: &[&str]) -> bool {
+    const ALL: [&str; 9] = ["*", "all", "always", "any", "both", "every", "whole", "whole run", "persistent"];
+    let name = name.to_lowercase();
+    let is_other = |part: &str| part != name && names.iter().any(|other| other.eq_ignore_ascii_case(part.trim()));
+    let mut listed = name.split([',', ';', '+', '|', '/', '&']).flat_map(|part| part.split(" and "));
+    ALL.contains(&&*name) && names.len() > 1 || listed.any(is_other) || name.split_whitespace().all(is_other)
 }
 
 /// Spells the phases out.

@@ -15,7 +15,7 @@ use crate::{
 const OF_THE_PROBLEM: &[(&str, &str)] = &[
     ("custom", "uncertainty pool split halo cublas cusparse nccl_communicators stack_bytes"),
     ("dtfft", "transform extra_buffers"),
-    ("feat3", "components pressure levels extra_matrices extra_vectors"),
+    ("feat3", "pressure levels extra_matrices extra_vectors"),
     ("hila", "application partitions"),
     (
         "x3d2",
@@ -29,6 +29,7 @@ fn values(key: &str, kind: ValueKind) -> &'static [&'static str] {
         (_, ValueKind::Choice(words) | ValueKind::Choices(words)) => words,
         (_, ValueKind::Flag) => &["true", "false"],
         ("hmc_action", _) => &["0", "1", "3"],
+        ("components", _) => &["2", "3"],
         ("index_bits", _) => &["32", "64"],
         ("rng_blocks", _) => &["-1", "0", "32"],
         ("flow_case_name", _) => &["tgv", "generic", "channel", "cylinder"],

@@ -13,6 +13,7 @@ mod every;
 mod feat3;
 mod half;
 mod hila;
+mod misread;
 mod namelist;
 mod parameters;
 mod plans;

@@ -109,6 +109,8 @@ impl<'a> Reader<'a> {
                     self.set(key, "top-bottom");
                 }
                 Some(element) => self.set(key, word("stretching", element, Stretching::WORDS)?),
+                // Between walls a plan without the key is not sure of it, and a file is.
+                None if key == "stretching" && self.keys["BC_y"] != "periodic" => self.set(key, "uniform"),
                 None => {}
             }
         }

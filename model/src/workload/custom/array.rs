@@ -18,6 +18,9 @@ use crate::{
 /// A size with no unit is likely to be meant in MiB or GiB below this.
 const LEAST_BARE_SIZE: u64 = 4096;
 
+/// What comes between a size and its formula in a line.
+const WHICH_IS: &str = ", which is ";
+
 /// What an array's size depends on beside its own keys.
 pub(super) struct Setting<'a> {
     pub share: &'a Share<'a>,
@@ -193,7 +196,7 @@ impl<N> Array<N> {
         ];
         let after_size = written.size.as_ref().map(|size| size.0.trim()).map(|size| {
             let is_formula = size.starts_with(char::is_alphabetic) || size.contains(['*', '+', '-', '/', '(']);
-            if is_formula { format!(", which is {size}").into() } else { Arc::default() }
+            if is_formula { format!("{WHICH_IS}{size}").into() } else { Arc::default() }
         });
         let bare = [("size", &written.size), ("high", &written.high)].into_iter().find_map(|(key, size)| {
             Some((key, size.as_ref()?.0.trim().parse().ok().filter(|size| (1..LEAST_BARE_SIZE).contains(size))?))
@@ -244,6 +247,28 @@ impl Array<u64> {
         self.bytes_per_point.map_or(value, Bytes::new)
     }
 
+    pub fn takes_gpu_memory(&self) -> bool {
+        let is_empty = self.size.map_or(self.particles == Some(0) || self.bytes_per_point == Some(0), |size| size == 0);
+        !self.is_on_host() && self.count() > 0 && (!is_empty || self.low.max(self.high) > Some(0))
+    }
+
+    /// A key that was likely meant to make it larger, and that its `size` overrides.
+    fn overridden_key(&self) -> Option<&'static str> {
+        // A size like `2GiB` is plainly all of it.
+        let formula = self.after_size.as_deref()?.strip_prefix(WHICH_IS);
+        let counts_points = formula
+            .is_some_and(|text| !text.contains("real") && !text.starts_with(|first: char| first.is_ascii_digit()));
+        let keys = [
+            ("bytes_per_point", self.bytes_per_point.is_some()),
+            ("halo", formula.is_some() && self.halo > Some(0)),
+            ("pad_to", formula.is_some() && self.pad_to > Some(1)),
+            ("in_place", formula.is_some() && self.in_place == Some(true)),
+            ("kind", counts_points && self.kind.is_some()),
+            ("precision", counts_points && self.precision.is_some()),
+        ];
+        keys.into_iter().find(|(_, is_overridden)| *is_overridden).map(|(key, _)| key)
+    }
+
     pub fn check(&self) -> Result<(), InputError> {
         let outcomes = [
             ("repeat", limits::LEVELS.check(self.repeat.unwrap_or(1))),
@@ -254,13 +279,19 @@ impl Array<u64> {
         check_entry("array", self.index, outcomes)
     }
 
-    /// The risk that its `size` has lost its unit, or that its particles gather on few ranks.
+    /// The risk that its `size` has lost its unit or overrides a key, or that its particles gather on few ranks.
     pub fn risk(&self, run: &Run) -> Option<Risk> {
         let key = |name| format!("array.{}.{name}", self.index);
         if self.particles > Some(0) && self.imbalance.is_none() && run.gpus > 1 {
             let message = "Particles are taken to be shared evenly, which they seldom are. Say by how many percent the \
                            fullest rank is above the mean.";
             return Some(Risk::new("particle_imbalance", message).settled_by(key("imbalance")));
+        }
+        if let Some(name) = self.overridden_key() {
+            let message = format!(
+                "`size` is all the bytes of one array, so `{name}` has no effect. Work it into `size`, or remove one of them."
+            );
+            return Some(Risk::new("size_overrides", message).settled_by(key(name)));
         }
         let (name, size) = self.bare?;
         let message = format!(

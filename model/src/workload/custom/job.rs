@@ -12,8 +12,8 @@ use super::{
     share::{self, Share},
 };
 use crate::{
-    Bytes, InputError, Risk,
-    demand::{Event, Job, Layout, Refusal, Size},
+    InputError, Risk,
+    demand::{Job, Layout, Refusal},
     formula::{Evaluator, Formula, Number},
     limits,
     run::Run,
@@ -26,7 +26,7 @@ type Open<'a> = (usize, &'a Parameter);
 impl Settings {
     pub(super) fn work_out(&self, run: &Run) -> Result<Job, Refusal> {
         let open: Vec<_> = self.open().collect();
-        let (mut job, mut refused) = (Job::default(), None);
+        let (mut job, mut refused, mut has_entries) = (Job::default(), None, false);
         let mut evaluator = self.evaluator(run);
         for choice in 0..combinations(&open)? {
             let chosen = || {
@@ -40,7 +40,10 @@ impl Settings {
                 .for_each(|(input, _, value)| evaluator.set_input(input, number(value, &self.description.formulas)));
             let before = job.ranks.len();
             match self.add_ranks(&mut job, &mut evaluator, run) {
-                Ok(()) => job.ranks[before..].iter_mut().for_each(|demand| demand.choice = choice),
+                Ok(takes_memory) => {
+                    has_entries |= takes_memory;
+                    job.ranks[before..].iter_mut().for_each(|demand| demand.choice = choice);
+                }
                 Err(refusal) if refusal.fault.is_some() => return Err(refusal),
                 Err(refusal) => {
                     job.ranks.truncate(before);
@@ -58,12 +61,8 @@ impl Settings {
             }
             None => {}
         }
-        let takes_memory = |event: &Event| match event {
-            Event::Take { size, count, .. } => *count > 0 && *size != Size::Exact(Bytes::ZERO),
-            _ => false,
-        };
-        if !job.ranks.iter().flat_map(|demand| &demand.events).any(takes_memory) {
-            let message = "No `[[array]]` or `[[fft]]` takes any memory, so nothing of the grid's is counted.";
+        if !has_entries {
+            let message = "No `[[array]]` or `[[fft]]` takes any GPU memory, so nothing of the grid's is counted.";
             job.risks.insert(0, Risk::new("no_entries", message).settled_by("array"));
         }
         job.notes.extend(self.description.written.about.clone());
@@ -109,7 +108,8 @@ impl Settings {
         Ok(parts)
     }
 
-    fn add_ranks(&self, job: &mut Job, evaluator: &mut Evaluator, run: &Run) -> Result<(), Refusal> {
+    /// Gives whether an entry takes memory on some rank's card.
+    fn add_ranks(&self, job: &mut Job, evaluator: &mut Evaluator, run: &Run) -> Result<bool, Refusal> {
         let description = &*self.description;
         let parts = self.parts(evaluator, run.gpus)?;
         let repeats =
@@ -118,7 +118,7 @@ impl Settings {
         let levels = repeats.flatten().filter_map(|repeat| self.levels(Some(repeat), evaluator).ok()).max();
         let ranks = evaluator.kinds_of_rank(run.gpus, levels.unwrap_or(1));
         let (ranks, is_first_alone) = ranks.map_err(|reason| Refusal::new("too_many_kinds", reason))?;
-        let mut outcomes = Job::default();
+        let (mut outcomes, mut takes_memory) = (Job::default(), false);
         for rule in &description.rules {
             for &rank in &ranks {
                 evaluator.set_rank(rank);
@@ -132,6 +132,7 @@ impl Settings {
         for &rank in &ranks {
             evaluator.set_rank(rank);
             let entries = self.entries(evaluator)?;
+            takes_memory |= !entries.ffts.is_empty() || entries.arrays.iter().any(|array| array.takes_gpu_memory());
             let grouped = entries.grouped();
             let with_thinner = entries.ffts.iter().any(|fft| fft.is_local() && fft.follows_split());
             for local in share::extents(&self.grid, &parts, with_thinner) {
@@ -154,7 +155,7 @@ impl Settings {
         }
         outcomes.risks.into_iter().for_each(|risk| add_new(&mut job.risks, risk));
         outcomes.warnings.into_iter().for_each(|warning| add_new(&mut job.warnings, warning));
-        Ok(())
+        Ok(takes_memory)
     }
 
     /// The entries of the evaluator's rank, each as often as it repeats.

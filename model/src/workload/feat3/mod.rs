@@ -198,6 +198,12 @@ impl Rules for Settings {
                 self.debug_assembly(),
                 &["true"],
             ),
+            Assumed::when(
+                self.components.is_none() && self.pressure != Some(true),
+                "components",
+                self.components(),
+                &["3"],
+            ),
             Assumed::when(self.element.is_none(), "element", self.element(), &["q2"]),
             Assumed::when(self.solver.is_none(), "solver", self.solver(), &["rgcr"]),
             Assumed::when(

@@ -4,6 +4,7 @@ mod buffers;
 mod host;
 mod layout;
 mod risks;
+mod walls;
 
 use serde::{Deserialize, Serialize};
 
@@ -238,6 +239,13 @@ impl Settings {
         !matches!(self.case(), "tgv" | "generic" | "abl")
     }
 
+    /// With periodic ends wherever none are set.
+    fn job_as_set(&self, run: &Run) -> Result<Job, Refusal> {
+        let slabs = Slabs::new(self, run.gpus)?;
+        let risks = risks::all(self, &slabs)?;
+        Ok(Job { risks, warnings: slabs.warnings(self), ..buffers::job(self, &slabs, run)? })
+    }
+
     fn has_option(&self, option: Switch) -> bool {
         self.options.iter().flatten().any(|&on| on == option)
     }
@@ -308,15 +316,20 @@ impl Rules for Settings {
 
     fn job(&self, run: &Run) -> Result<Job, Refusal> {
         risks::check_input(self)?;
-        let slabs = Slabs::new(self, run.gpus)?;
-        let risks = risks::all(self, &slabs)?;
-        Ok(Job { risks, warnings: slabs.warnings(self), ..buffers::job(self, &slabs, run)? })
+        let job = self.job_as_set(run)?;
+        Ok(walls::cover_usual(self, run, job))
     }
 
     fn assumed(&self, _run: &Run) -> Vec<Assumed> {
         let assumed = [
             Assumed::when(self.flow_case_name.is_none(), "flow_case_name", self.case(), &["channel"]),
             Assumed::when(self.time_intg.is_none(), "time_intg", self.time_intg(), &["RK4"]),
+            Assumed::when(
+                self.stretching.is_none() && self.walls() == [false, true, false] && self.uses_fft(),
+                "stretching",
+                self.stretching(),
+                &["top-bottom", "bottom"],
+            ),
         ];
         assumed.into_iter().flatten().collect()
     }
