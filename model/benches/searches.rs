@@ -22,7 +22,6 @@ fn enlarged(plan: &Plan, factor: u64) -> Result<Plan, InputError> {
 
 fn main() -> Result<(), InputError> {
     let catalog = Catalog::bundled();
-    println!("{} cuFFT releases.", catalog.cufft_versions().len());
     println!("Median microseconds. The plans name no CUDA version, so each is priced under every measured release.");
     println!("{:30}   GPUs  estimate   fewest  largest   advice   charts    cards      all", "");
     for example in Workload::EXAMPLES {

@@ -141,15 +141,6 @@ impl Catalog {
         self.entry(id).map(|entry| &entry.file)
     }
 
-    /// The cuFFT releases that some profile has measured, newest first.
-    pub fn cufft_versions(&self) -> Vec<CufftVersion> {
-        let mut versions: Vec<_> =
-            self.current().flat_map(|entry| &entry.file.profile().libraries).map(|library| library.cufft).collect();
-        versions.sort_unstable_by(|a, b| b.cmp(a));
-        versions.dedup();
-        versions
-    }
-
     pub(crate) fn has_cufft(&self, version: CufftVersion) -> bool {
         self.current().any(|entry| entry.has_table_for(version))
     }

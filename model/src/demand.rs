@@ -21,7 +21,7 @@ pub struct Job {
     pub ranks: Vec<Demand>,
     /// Known ways for the run to fail or to give a wrong result.
     pub risks: Vec<Risk>,
-    /// What deserves a look, and can neither stop the run nor spoil its result.
+    /// What deserves a look, and can neither stop the run nor change what it simulates.
     pub warnings: Vec<String>,
     /// What is worth knowing and is no risk.
     pub notes: Vec<String>,
@@ -43,6 +43,9 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    /// The rule for a run that is too much work to price.
+    pub(crate) const TOO_MUCH: &str = "too_many_kinds";
+
     /// A refusal under `rule`.
     pub fn new(rule: impl Into<Cow<'static, str>>, reason: impl Into<String>) -> Self {
         Self { rule: rule.into(), reason: reason.into(), fault: None }

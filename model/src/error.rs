@@ -45,7 +45,11 @@ impl InputError {
 
     /// A `thing` is in a format that this release does not read.
     pub(crate) fn other_format(thing: &str, found: impl fmt::Display, known: u64) -> Self {
-        Self::new(format!("this {thing} has format {found} and this gridroom reads format {known}; upgrade gridroom"))
+        let remedy = match found.to_string().parse::<u64>() {
+            Ok(_) => "upgrade gridroom",
+            Err(_) => "write it as a whole number, with no quotes",
+        };
+        Self::new(format!("this {thing} has format {found} and this gridroom reads format {known}; {remedy}"))
     }
 
     /// Adds a clause to the cause.

@@ -53,6 +53,7 @@ pub mod learn;
 pub mod limits;
 pub mod link;
 pub mod loaded;
+mod packed;
 pub mod phrases;
 pub mod plan;
 pub mod pool;

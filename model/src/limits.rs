@@ -100,7 +100,7 @@ pub const FORMULA_NESTING: Limit = limit("the formula's nesting", 128);
 pub const FORMULA_DEPTH: Limit = limit("the formula's depth", 512);
 /// Values and operations in all of a description's formulas.
 pub const FORMULA_TERMS: Limit = limit("the number of terms in all formulas", 1 << 16);
-/// Operations done to tell the ranks apart.
+/// Operations done to work out the formulas of one run.
 pub const FORMULA_STEPS: Limit = limit("the number of steps", 1 << 25);
 /// Ranks that differ in some formula.
 pub const KINDS_OF_RANK: Limit = limit("the number of kinds of rank", 1 << 10);

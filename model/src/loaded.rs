@@ -225,9 +225,15 @@ impl Loaded {
 /// A forgotten axis makes any run fit, so a grid loses one only where `^1` marks each length that is left.
 ///
 /// # Errors
-/// If the `typed` grid took an axis from the plan `before`, and does not say so.
+/// If the `typed` grid took an axis from the plan `before` and does not say so, or added one that its formulas ignore.
 pub fn check_axes(before: &Plan, after: &Plan, typed: &str) -> Result<(), InputError> {
+    let rules = after.workload.rules();
     let [before, after] = [before, after].map(|plan| plan.workload.rules().grid());
+    let is_ignored = |axis: usize| after[axis] > 1 && !rules.uses_axis(axis);
+    if (before.len()..after.len()).any(is_ignored) && (0..after.len()).any(|axis| rules.uses_axis(axis)) {
+        let message = format!("{after} has more axes than the plan's {before}, and no formula would count them");
+        return Err(InputError::new(message).at_key("grid"));
+    }
     if after.len() >= before.len() || typed.matches("^1").count() == after.len() {
         return Ok(());
     }

@@ -30,6 +30,7 @@ pub const IDS: &[&str] = &[
     "no_entries",
     "no_real_plan",
     "node_not_in_cluster",
+    "one_node",
     "particle_imbalance",
     "phase_slip",
     "pool_limit",
@@ -46,6 +47,7 @@ pub const IDS: &[&str] = &[
     "unknown_cuda",
     "unknown_key",
     "unset_walls",
+    "unused_axis",
     "x3d2_version",
 ];
 

@@ -12,25 +12,29 @@ use crate::{
     keys::{Field, ValueKind},
     limits,
     plan::{Run, Target},
-    workload::Workload,
+    workload::{Shipped, Workload, custom::Parameter},
 };
 
 /// A plan file, from the same forms that the page draws and the reader checks keys against.
 pub fn plan() -> Value {
-    let branches = Workload::NAMES.iter().filter_map(|name| {
-        let own = keys(Workload::form_of(name).ok()?);
+    let names: Vec<_> = Workload::offered().into_iter().map(|(name, _)| name).collect();
+    let branches = names.iter().filter_map(|name| {
+        let mut own = keys(Workload::form_of(name).ok()?);
+        own.extend(Shipped::named(name).into_iter().flat_map(Shipped::parameters).map(parameter));
         Some(json!({ "if": { "properties": { "workload": { "const": name } } }, "then": { "properties": own } }))
     });
+    // A description's own parameters may have any name.
+    let declared = json!({ "if": { "required": ["parameters"] }, "then": { "unevaluatedProperties": true } });
     let mut shared = keys(Run::FORM.iter().chain(Target::FORM));
     shared.insert("version".into(), version(crate::plan::VERSION));
-    shared.insert("workload".into(), json!({ "description": "The code to plan for.", "enum": Workload::NAMES }));
+    shared.insert("workload".into(), json!({ "description": "The code to plan for.", "enum": names }));
     json!({
         "$schema": SchemaSettings::draft2020_12().meta_schema,
         "title": "gridroom plan",
         "type": "object",
         "required": ["workload", "grid"],
         "properties": shared,
-        "allOf": branches.collect::<Vec<_>>(),
+        "allOf": branches.chain([declared]).collect::<Vec<_>>(),
         "unevaluatedProperties": false,
     })
 }
@@ -51,6 +55,16 @@ fn written<T: JsonSchema>(title: &str, format: u64) -> Value {
     schema["title"] = title.into();
     schema["properties"]["version"] = version(format);
     schema
+}
+
+fn parameter(Parameter { name, help, choices, .. }: &Parameter) -> (String, Value) {
+    let mut schema = if choices.is_empty() {
+        json!({ "type": ["integer", "string", "boolean"] })
+    } else {
+        json!({ "enum": choices })
+    };
+    schema["description"] = help.as_str().into();
+    (name.clone(), schema)
 }
 
 fn version(format: u64) -> Value {

@@ -2,6 +2,8 @@
 
 /// Names this long may hold two slips.
 const LONG: usize = 8;
+/// Longer names are only compared letter for letter, since their distance takes long to find.
+const LONGEST: usize = 32;
 
 /// Whether one name is most likely the other mistyped. Case makes no difference.
 pub(crate) fn is_slip(one: &str, other: &str) -> bool {
@@ -56,6 +58,7 @@ impl<'a> Name<'a> {
             _ => 1 + usize::from(starts_alike),
         };
         one.abs_diff(two) <= most
+            && one.min(two) <= LONGEST
             && self.stem().is_none_or(|stem| Some(stem) != other.stem())
             && strsim::osa_distance(&self.letters, &other.letters) <= most
     }

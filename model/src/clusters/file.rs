@@ -20,6 +20,7 @@ impl Cluster {
     /// Names the line and the key at fault. An unknown key is an error.
     pub fn from_toml(text: &str) -> Result<Self, InputError> {
         limits::CLUSTER_BYTES.check(text.len() as u64)?;
+        crate::packed::check_is_text(text)?;
         Self::from_keys(read_toml(text)?).map_err(|error| error.located_in(text))
     }
 
@@ -133,7 +134,20 @@ pub(crate) fn check_word(name: &str) -> Result<(), InputError> {
 fn check_variable(name: &str) -> Result<(), InputError> {
     let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
         && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
-    if is_name { limits::check_name(name) } else { Err(InputError::new("this is no name for a variable")) }
+    if !is_name {
+        return Err(InputError::new("this is no name for a variable"));
+    }
+    let instead = match name {
+        "NVSHMEM_SYMMETRIC_SIZE" | "NVSHMEM_DISABLE_CUDA_VMM" => {
+            "the plan's `nvshmem_heap`, or `network = \"slingshot\"` here"
+        }
+        "XLA_CLIENT_MEM_FRACTION" | "XLA_PYTHON_CLIENT_MEM_FRACTION" | "CUPY_GPU_MEMORY_LIMIT" => {
+            "the plan's `pool_fraction`"
+        }
+        _ if name.starts_with("DTFFT_") => "the plan's own key for it",
+        _ => return limits::check_name(name),
+    };
+    Err(InputError::new(format!("this changes what fits, and no estimate would know of it; set {instead}")))
 }
 
 /// Refuses what a scheduler or a shell could take for more than text. `also` is what this place allows beside the usual.

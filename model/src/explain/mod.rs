@@ -34,15 +34,6 @@ use lines::Lines;
 /// The version of the JSON that [`Diagnosis::report`] gives.
 pub const VERSION: u64 = 1;
 
-/// How packed files begin. Their text cannot be searched, so one would pass for a log with no failure in it.
-const PACKED: [(&[u8], &str); 5] = [
-    (b"\x1f\x8b", "zcat"),
-    (b"\xfd7zXZ", "xzcat"),
-    (b"\x28\xb5\x2f\xfd", "zstdcat"),
-    (b"BZh9", "bzcat"),
-    (b"PK\x03\x04", "unzip -p"),
-];
-
 /// What ran out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -135,7 +126,8 @@ impl LogReader {
     /// # Errors
     /// If the file is compressed.
     pub fn finish(mut self) -> Result<Diagnosis, InputError> {
-        if let Some((_, tool)) = PACKED.iter().find(|(magic, _)| self.start.starts_with(magic)) {
+        // It would pass for a log with no failure in it.
+        if let Some(tool) = crate::packed::unpacker(&String::from_utf8_lossy(&self.start)) {
             return Err(InputError::new(format!("this log is compressed; unpack it first, as with `{tool}`")));
         }
         let lines = self.lines.finish(&mut |passage| self.sightings.read(&passage));

@@ -7,10 +7,13 @@ mod evaluate;
 mod parse;
 mod ranks;
 mod tokens;
+mod uses;
 
 use crate::InputError;
 pub(crate) use evaluate::Evaluator;
 pub(crate) use parse::{Input, Parser};
+pub(crate) use ranks::Factor;
+pub(crate) use uses::Name;
 
 /// A value of any type. A boolean is 0 or 1, and a word is its place in [`Formulas::words`].
 pub(crate) type Number = i128;
@@ -24,7 +27,7 @@ pub(crate) enum Type {
 }
 
 /// A place in [`Formulas::terms`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Formula(usize);
 
 /// All the formulas of one description.

@@ -8,7 +8,7 @@ mod other;
 mod plan_file;
 mod x3d2;
 
-use crate::{InputError, Plan, limits};
+use crate::{InputError, Plan, keys::Keys, limits, packed, workload::Place};
 
 /// A file that has been read.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,7 +51,7 @@ pub fn read(text: &str) -> Result<Input, InputError> {
         Format::Hila => hila::read(text),
     });
     input.map_err(|error| {
-        if let Some(other) = other::name(text) {
+        if let Some(other) = packed::check_is_text(text).ok().and_then(|()| other::name(text)) {
             return InputError::new(other);
         }
         let line = error.line.and_then(|line| text.lines().nth(line as usize - 1));
@@ -110,7 +110,23 @@ pub fn rewrite(original: &[u8], plan: &Plan) -> Result<Rewritten, InputError> {
     }
     let keys = plan.fields().map(|field| field.key);
     let unheld = keys.filter(|&key| wanted.get(key).is_some_and(|value| held.get(key) != Some(value)));
-    Ok(Rewritten { bytes, unheld: unheld.map(String::from).collect() })
+    let unheld: Vec<_> = unheld.map(String::from).collect();
+    match unheld.iter().find(|key| is_lost(key, &plan, &held)) {
+        Some(key) => Err(InputError::new(format!("your file cannot hold this `{key}`; set it in the file's text"))),
+        None => Ok(Rewritten { bytes, unheld }),
+    }
+}
+
+/// Whether the code takes `key` from its file, and what that has `held` makes another run than `plan`.
+fn is_lost(key: &str, plan: &Plan, held: &Keys) -> bool {
+    let rules = plan.workload.rules();
+    if plan.workload.form().iter().all(|field| field.key != key) || rules.place(key, &plan.run) != Place::InputFile {
+        return false;
+    }
+    let mut keys = plan.keys();
+    keys.insert(key.into(), held.get(key).cloned().unwrap_or_default());
+    let ranks = |plan: &Plan| plan.job().ok().map(|job| job.ranks);
+    Plan::from_keys(keys).ok().is_none_or(|as_held| ranks(&as_held) != ranks(plan))
 }
 
 /// The byte-order mark, if any, and the rest.
@@ -123,9 +139,7 @@ fn format(text: &str) -> Result<Format, InputError> {
     if text.len() as u64 > most {
         return Err(InputError::new(format!("it is larger than the limit of {most} bytes")));
     }
-    if text.contains('\0') {
-        return Err(InputError::new("this is a binary or UTF-16 file; save it as UTF-8 text"));
-    }
+    packed::check_is_text(text)?;
     let any_line = |test: fn(&str) -> bool| text.split(['\n', '\r']).map(str::trim).any(test);
     if text.trim_start().starts_with('{') {
         Ok(Format::JsonPlan)

@@ -7,6 +7,7 @@ use super::{Capacity, Plan};
 use crate::{
     Grid, InputError, cards,
     clusters::ClusterChoice,
+    error::nearest,
     keys::{Field, Keys, ValueKind, find, or_parameter},
 };
 
@@ -24,7 +25,10 @@ impl Plan {
     ) -> Result<Self, InputError> {
         let (mut plan, mut others) = (self.clone(), Vec::new());
         for (key, text) in changes {
-            match plan.workload.set_parameter(key.as_ref().trim(), text.as_ref()) {
+            let path = key.as_ref().trim();
+            // With no value, the longer form removes the declaration.
+            let name = path.strip_prefix("parameters.").filter(|_| !text.as_ref().trim().is_empty());
+            match plan.workload.set_parameter(name.unwrap_or(path), text.as_ref()) {
                 Some(outcome) => outcome?,
                 None => others.push((key, text)),
             }
@@ -74,10 +78,25 @@ impl Plan {
             keys.remove("capacity");
         }
         let plan = Self::from_keys(keys)?;
+        changed.iter().try_for_each(|key| self.check_new_name(key, &plan))?;
         // A stored plan with such a version still opens, with a risk.
         let typed = plan.target.cuda.filter(|_| was_changed("cuda"));
         typed.map_or(Ok(()), |cuda| cuda.check()).map_err(|error| error.at_key("cuda"))?;
         Ok(plan)
+    }
+
+    /// Refuses a `let.NAME` or `parameters.NAME` that is new in the plan `after`, and changes nothing there.
+    fn check_new_name(&self, key: &str, after: &Self) -> Result<(), InputError> {
+        let Some((table @ ("let" | "parameters"), name)) = key.split_once('.') else { return Ok(()) };
+        let keys = self.keys();
+        let known: Vec<_> = keys.get(table).and_then(Value::as_object).into_iter().flat_map(Keys::keys).collect();
+        let is_unused = after.workload.rules().unused_names().iter().any(|unused| unused == name);
+        if !is_unused || known.iter().any(|known| *known == name) {
+            return Ok(());
+        }
+        let near = nearest(name, known.into_iter().map(String::as_str));
+        let hint = near.map(|near| format!("; did you mean `{table}.{near}`?")).unwrap_or_default();
+        Err(InputError::new(format!("no formula uses `{name}`{hint}")).at_key(key))
     }
 
     /// Refuses a slip that a stored plan may hold, and that is best caught as it is typed.

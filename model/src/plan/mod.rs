@@ -1,6 +1,7 @@
 //! What the user wants to run. A plan knows no bytes of its own making.
 
 mod changes;
+mod job;
 mod keys;
 mod nodes;
 mod text;

@@ -73,7 +73,7 @@ pub fn estimate(plan: &Plan, catalog: &Catalog, overrides: Option<&Overrides>) -
     } else if let Some(reason) = sources.dropped_support() {
         Err(reason)
     } else {
-        match rules.job(&plan.run) {
+        match plan.job() {
             Ok(job) => judge(&mut estimate, job, plan, &mut costs),
             Err(refusal) => Err(refusal.fault.map_or(Ok(refusal.reason), |fault| Err(*fault))?),
         }

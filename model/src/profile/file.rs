@@ -100,6 +100,7 @@ impl ProfileFile {
             version: u64,
         }
         limits::PROFILE_BYTES.check(text.len() as u64)?;
+        crate::packed::check_is_text(text)?;
         let text = text.trim_start_matches('\u{feff}');
         let unreadable = |error| InputError::new(format!("this is not a usable gridroom profile: {error}"));
         // A newer format may differ anywhere, so its version is the only error worth giving.

@@ -34,10 +34,12 @@ impl Answers {
     pub fn new(search: &Search, locks: Locks, loaded: &Loaded) -> Self {
         let current = loaded.current(search);
         let (fewest, largest) = (search.fewest_gpus(), search.largest_grid(locks));
+        let is_unused = !(0..current.grid().len()).any(|axis| current.plan.workload.rules().uses_axis(axis));
+        let unused_grid = is_unused.then(|| "No size in this plan depends on the grid.".into());
         Self {
             risky_grid: search.risky_grid(locks, largest.as_ref()),
             is_every_axis_locked: locks.iter().take(current.grid().len()).all(|&locked| locked),
-            grid_limit: largest.as_ref().and_then(|largest| search.grid_limit(largest, locks)),
+            grid_limit: largest.as_ref().and_then(|largest| search.grid_limit(largest, locks)).or(unused_grid),
             advice: search.advice(&fewest),
             alternatives: search.alternatives(),
             steps: submit::steps(&loaded.unchanged, &current.plan),

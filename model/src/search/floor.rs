@@ -12,9 +12,8 @@ pub(super) fn floor(plan: &Plan) -> Result<Bytes, Refusal> {
 }
 
 pub(super) fn job(plan: &Plan) -> Result<Job, Refusal> {
-    let rules = plan.workload.rules();
-    rules.check(&plan.run)?;
-    rules.job(&plan.run)
+    plan.workload.rules().check(&plan.run)?;
+    plan.job()
 }
 
 pub(super) fn floor_of(job: &Job, plan: &Plan) -> Bytes {

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::{Advice, Proposal, Search, pace::Pace};
-use crate::{Estimate, Risk, Verdict, cards::Architecture, demand::Refusal, estimate::Doubt};
+use crate::{Estimate, Risk, Verdict, cards::Architecture, demand::Refusal, estimate::Doubt, fft::WorkArea};
 
 /// The largest count that is searched.
 pub const MOST_GPUS: u32 = 65_536;
@@ -73,8 +73,9 @@ impl Search {
         }
         let needed = rules.least_bytes(&plan.run).get().div_ceil(estimate.budget.get().max(1));
         let needed = u32::try_from(needed).unwrap_or(u32::MAX);
-        let first = if needed <= ALWAYS_TRIED { 1 } else { needed };
-        found.tried = first..=rules.most_ranks().clamp(ALWAYS_TRIED, MOST_GPUS);
+        let first = if needed <= ALWAYS_TRIED || plan.most_ranks_of_one_process().is_some() { 1 } else { needed };
+        let most = plan.most_ranks_of_one_process().unwrap_or(rules.most_ranks());
+        found.tried = first..=most.clamp(ALWAYS_TRIED, MOST_GPUS);
         let mut pace = Pace::new(plan);
         let ends =
             |outcome: &Result<Option<Proposal>, Refusal>| outcome.iter().flatten().any(Proposal::ends_the_search);
@@ -151,7 +152,11 @@ impl Fewest {
             _ if self.likely.is_some() => "No count is sure to fit.".into(),
             _ if self.is_cut_short() => "None of the counts that were tried fits.".into(),
             Some(first) if refused == self.tried.clone().count() => format!("Every count is refused. {}", first.reason),
-            Some(_) => "None of the counts that the code accepts fits.".into(),
+            Some(_) => {
+                let node = self.refused.iter().find(|refused| refused.rule == "one_node");
+                let why = node.map(|node| format!(" {}", node.reason)).unwrap_or_default();
+                format!("None of the counts that the code accepts fits.{why}")
+            }
             None => format!("No count up to {MOST_GPUS} fits."),
         }
     }
@@ -164,7 +169,9 @@ impl Fewest {
         if proposal.fits() {
             self.certain = Some(proposal);
         } else if !proposal.is_supported() {
-            self.refuse(proposal.gpus(), Refusal::new("cufft", estimate.reason.clone().unwrap_or_default()));
+            let is_cufft = estimate.lookups.likeliest.work.iter().any(|(_, area)| *area == WorkArea::Refused);
+            let rule = if is_cufft { "cufft" } else { "card" };
+            self.refuse(proposal.gpus(), Refusal::new(rule, estimate.reason.clone().unwrap_or_default()));
         } else if proposal.is_risky() {
             self.risky.get_or_insert(proposal);
         } else if self.likely.is_none() && proposal.is_likely() {

@@ -9,7 +9,7 @@ use super::{
     pace::Pace,
     scaling::{Scaling, volume},
 };
-use crate::Precision;
+use crate::{Bytes, Precision};
 
 /// How far an axis may stray from a ratio that is not simple, in percent.
 const STRAY: u64 = 5;
@@ -33,8 +33,9 @@ impl Search {
     fn largest_that(&self, is_wanted: fn(&Proposal) -> bool, locks: Locks) -> Option<Proposal> {
         let scaling = Scaling::new(self.launched_on(self.current.gpus()), locks)?;
         let (run, budget) = (&scaling.plan.run, self.current.estimate.budget);
-        // A code holds at least one value for each point.
-        let most_points = (budget * run.cards().into()).get() / run.precision.real().get();
+        scaling.free.iter().find(|&&axis| scaling.plan.workload.rules().uses_axis(axis))?;
+        let one_real_each = (budget * run.cards().into()).get() / run.precision.real().get();
+        let most_points = one_real_each.max(points_within(budget, &scaling).unwrap_or(0));
         let ceiling = scaling.ceiling(most_points);
         let (ladder, steps) = (scaling.ladder(ceiling), steps(run.gpus));
         let mut candidates = Vec::new();
@@ -96,6 +97,23 @@ impl Search {
         };
         Some(format!("Memory is left, but the code refuses {grid}. {}", refusal.reason))
     }
+}
+
+/// The points that `budget` holds, at the bytes a point of the first doubled grid that is over it. Nothing, where
+/// those do not grow with the grid.
+fn points_within(budget: Bytes, scaling: &Scaling) -> Option<u64> {
+    let lead = scaling.lead(&scaling.cells);
+    let grids = (0..u32::BITS).map_while(|doublings| scaling.scaled(lead << doublings, Some));
+    let plans = grids.map_while(|cells| Some((volume(&cells), scaling.with(&cells)?)));
+    let mut floors = plans.filter_map(|(points, plan)| Some((points, floor(&plan).ok()?)));
+    let (mut points, own) = floors.next()?;
+    let mut bytes = own;
+    while bytes <= budget {
+        let Some(next) = floors.next() else { break };
+        (points, bytes) = next;
+    }
+    let points = (u128::from(points) * u128::from(budget.get())).checked_div(bytes.get().into())?;
+    (bytes > own.min(budget)).then_some(points.try_into().unwrap_or(u64::MAX))
 }
 
 fn nearest_power_of_two(length: u64) -> u64 {

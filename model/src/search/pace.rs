@@ -42,7 +42,9 @@ impl Pace {
     /// Whether `plan` may be within `budget`, and so is to be priced.
     fn is_worth_pricing(&mut self, plan: &Plan, budget: Bytes) -> Result<bool, Refusal> {
         self.spent += self.for_each_plan;
-        let job = job(plan)?;
+        let job = job(plan).inspect_err(|refusal| {
+            self.spent += if refusal.rule == Refusal::TOO_MUCH { ALLOWANCE / 4 } else { 0 };
+        })?;
         let is_worth_it = floor_of(&job, plan) <= budget;
         let making: u64 = job.ranks.iter().map(|demand| work(demand.items.len() + demand.events.len())).sum();
         self.spent += job.effort / OPERATIONS_AN_EVENT;

@@ -36,6 +36,7 @@ impl Guard<'_> {
         let is_heap_fixed = estimate.heap.is_some_and(|heap| heap.fixed.is_some());
         let own_input = input_file.and_then(|name| Some((name, beside_input(&plan)?)));
         let usual_input = plan.workload.rules().launch().input_file.filter(|_| own_input.is_none());
+        let is_own_input = own_input.is_some();
         let source = own_input.or_else(|| self.plan_file.and_then(|(name, held)| Some((name, between(held, &plan)?))));
 
         let mut words = vec![source.as_ref().map_or("-".into(), |(name, _)| path(name))];
@@ -51,7 +52,15 @@ impl Guard<'_> {
             None => (" <<'END_OF_PLAN'", plan.to_toml() + "END_OF_PLAN\n"),
         };
         let search = self.folder.map(|folder| format!("PATH=\"$PATH\":{} ", word(folder))).unwrap_or_default();
+        let is_of_the_code = |(key, _): &(String, String)| {
+            key == "precision"
+                || plan.workload.form().iter().any(|field| field.key == key)
+                || plan.workload.parameters().iter().any(|parameter| parameter.name == *key)
+        };
         let judged = match (&source, usual_input) {
+            (Some((_, settings)), _) if !is_own_input && settings.iter().any(is_of_the_code) => {
+                "the plan's file with the values below, which you must keep in step with the run,"
+            }
             (Some(_), _) => "the input as it is now",
             (None, Some(_)) => "this plan, with the input file's values as they are now,",
             (None, None) => "this plan, which you must keep in step with the run,",

@@ -51,7 +51,7 @@ impl Script<'_> {
         let launch = plan.workload.rules().launch();
         let program = path(self.program.unwrap_or(&launch.program));
         if let Some(guard) = &self.guard {
-            text += &guard.write(plan, estimate, self.input_file, &program, &request.ranks());
+            text += &guard.write(plan, estimate, self.input_file, &program, &request.ranks_for_guard());
         }
         let file = launch.input_file.map(|usual| path(self.input_file.unwrap_or(usual)));
         let command = [program].into_iter().chain(launch.arguments.iter().map(|argument| word(argument))).chain(file);
@@ -87,10 +87,18 @@ impl Script<'_> {
             risks.iter().for_each(|risk| comment(text, &format!("{heading} {}: {}", risk.id, risk.message)));
         }
         self.remarks.iter().for_each(|remark| comment(text, remark));
+        let is_setting =
+            |key: &str| key == "pool_fraction" || plan.workload.parameters().iter().any(|own| own.name == key);
+        let mut settings = Vec::new();
         for step in plan_steps(plan) {
-            if let Step::Rebuild(option) = step {
-                comment(text, &format!("Needs a build {}.", steps::built(&option)));
+            match step {
+                Step::Rebuild(option) => comment(text, &format!("Needs a build {}.", steps::built(&option))),
+                Step::Edit { key, value } if is_setting(&key) => settings.push(format!("{key} = {value}")),
+                _ => {}
             }
+        }
+        if !settings.is_empty() {
+            comment(text, &format!("Needs a build or an input with {}.", settings.join(", ")));
         }
     }
 }
@@ -114,6 +122,8 @@ fn environment(text: &mut String, plan: &Plan, estimate: &Estimate) {
     let heap = estimate.heap.and_then(|heap| heap.fixed).into_iter().flat_map(steps::fixed_heap);
     for step in plan_steps(plan).into_iter().chain(heap) {
         if let Step::Export { name, value } = step {
+            // Older versions of PyTorch read only this name.
+            export.extend((name == "PYTORCH_ALLOC_CONF").then(|| ("PYTORCH_CUDA_ALLOC_CONF", value.clone())));
             export.push((name, value));
         }
     }

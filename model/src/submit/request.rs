@@ -1,6 +1,6 @@
 //! What a script asks of the scheduler, and how it starts the ranks.
 //!
-//! Ranks are placed in blocks, and each sees all of its node's GPUs or only its own, because the codes choose their
+//! Ranks are placed in blocks, and each sees all of its node's GPUs or only its own, because most codes choose their
 //! device as the rank modulo the visible ones.
 
 use std::fmt::Write;
@@ -13,6 +13,7 @@ use crate::{
     Bytes, Estimate, InputError, Plan,
     clusters::{Cluster, Launcher, Queue, Scheduler, WallTime, check_word},
     plan::Capacity,
+    workload::GpuChoice,
 };
 
 /// The node size of a script whose plan gives none. Most of the bundled clusters have it.
@@ -29,6 +30,9 @@ pub(super) struct Request<'a> {
     cards_each: u32,
     /// The last node may have fewer.
     ranks_each: u32,
+    /// The processes of the whole job.
+    ranks: u32,
+    gpu_choice: GpuChoice,
 }
 
 impl<'a> Request<'a> {
@@ -37,11 +41,15 @@ impl<'a> Request<'a> {
             name.map_or(Ok(()), check_word).map_err(|error| error.at_key(key))?;
         }
         let (run, cluster) = (&plan.run, plan.target.known_cluster());
-        let nodes = plan.nodes().unwrap_or(run.cards().div_ceil(USUAL_NODE_SIZE)).max(1);
+        let gpu_choice = plan.workload.rules().gpu_choice();
+        let (nodes, ranks) = match gpu_choice {
+            GpuChoice::OneProcess => (1, 1),
+            _ => (plan.nodes().unwrap_or(run.cards().div_ceil(USUAL_NODE_SIZE)).max(1), run.gpus),
+        };
         let cards_each = run.cards().div_ceil(nodes);
-        let ranks_each = (cards_each * run.sharing()).min(run.gpus);
+        let ranks_each = (cards_each * run.sharing()).min(ranks);
         let queue = cluster.map_or(Ok(None), |cluster| cluster.queue_for(nodes, script.queue, script.time))?;
-        Ok(Self { script, plan, estimate, cluster, queue, nodes, cards_each, ranks_each })
+        Ok(Self { script, plan, estimate, cluster, queue, nodes, cards_each, ranks_each, ranks, gpu_choice })
     }
 
     /// The head of the script.
@@ -110,7 +118,7 @@ impl<'a> Request<'a> {
 
     /// What a reader should know of the cluster and the queue.
     pub fn describe(&self, text: &mut String) {
-        if self.plan.target.node_size().is_none() && self.plan.run.cards() > 1 {
+        if self.plan.target.node_size().is_none() && self.plan.run.cards() > 1 && self.ranks > 1 {
             let assumed = format!("The plan sets no `gpus_per_node`, so nodes of {USUAL_NODE_SIZE} GPUs are assumed.");
             comment(text, &assumed);
         }
@@ -134,7 +142,7 @@ impl<'a> Request<'a> {
         match self.plan.target.scheduler() {
             Scheduler::Slurm => String::new(),
             Scheduler::Pbs => {
-                let spare = self.nodes * self.ranks_each - self.plan.run.gpus;
+                let spare = self.nodes * self.ranks_each - self.ranks;
                 let less = if spare > 0 { format!(" - {spare}") } else { String::new() };
                 let ranks = format!("$(($(sort -u \"$PBS_NODEFILE\" | wc -l) * {}{less}))", self.ranks_each);
                 format!("cd \"$PBS_O_WORKDIR\" || exit\nranks={ranks}\n\n")
@@ -142,10 +150,15 @@ impl<'a> Request<'a> {
         }
     }
 
+    /// The shell's word for the plan's `gpus` in the job.
+    pub fn ranks_for_guard(&self) -> String {
+        if self.gpu_choice == GpuChoice::OneProcess { self.plan.run.gpus.to_string() } else { self.ranks() }
+    }
+
     /// The shell's word for the ranks that the scheduler gave.
-    pub fn ranks(&self) -> String {
+    fn ranks(&self) -> String {
         match self.plan.target.scheduler() {
-            Scheduler::Slurm => format!("\"${{SLURM_NTASKS:-{}}}\"", self.plan.run.gpus),
+            Scheduler::Slurm => format!("\"${{SLURM_NTASKS:-{}}}\"", self.ranks),
             Scheduler::Pbs => "\"$ranks\"".into(),
         }
     }
@@ -153,7 +166,7 @@ impl<'a> Request<'a> {
     /// The lines that start `command` on every rank.
     pub fn launch(&self, command: &str) -> String {
         let usual = if self.plan.target.scheduler() == Scheduler::Pbs { Launcher::Mpiexec } else { Launcher::Srun };
-        let is_even = self.nodes * self.ranks_each == self.plan.run.gpus;
+        let is_even = self.nodes * self.ranks_each == self.ranks;
         let mut text = String::new();
         let mut words = match self.cluster.and_then(|cluster| cluster.launcher).unwrap_or(usual) {
             Launcher::Mpiexec => vec![format!("mpiexec -n {}", self.ranks())],
@@ -172,11 +185,13 @@ impl<'a> Request<'a> {
                 }
             }
         };
+        let mut sees_others = self.cards_each > 1;
         if let Some(Cluster { binding, gpus_per_node, .. }) = self.cluster {
-            let is_alone = self.plan.run.sharing() == 1;
+            let is_alone = self.plan.run.sharing() == 1 && self.ranks == self.plan.run.gpus;
             let is_full = is_alone && is_even && self.cards_each == *gpus_per_node && !self.is_shared();
             // NVSHMEM and NCCL reach the other cards of a node only if they see them.
             let needs_others = self.estimate.heap.is_some() || self.estimate.line("nccl").is_some();
+            sees_others &= binding.own_gpu.is_empty() || !is_alone || needs_others;
             let kinds = [
                 (&binding.always, true),
                 (&binding.full_nodes, is_full),
@@ -185,6 +200,12 @@ impl<'a> Request<'a> {
             for option in kinds.into_iter().filter(|(_, applies)| *applies).flat_map(|(options, _)| options) {
                 words.extend(self.filled(option).split_whitespace().map(argument));
             }
+        }
+        if sees_others && self.gpu_choice == GpuChoice::Unknown {
+            comment(
+                &mut text,
+                "Each rank sees all of its node's GPUs, and must choose its own: its rank modulo their number.",
+            );
         }
         text + &format!("{} {command}\n", words.join(" "))
     }
@@ -198,7 +219,11 @@ impl<'a> Request<'a> {
     }
 
     fn cpus_per_rank(&self) -> Option<u32> {
-        Some((self.cluster?.cpus_per_gpu? / self.plan.run.sharing()).max(1))
+        let each = self.cluster?.cpus_per_gpu?;
+        Some(match self.gpu_choice {
+            GpuChoice::OneProcess => each * self.cards_each,
+            _ => (each / self.plan.run.sharing()).max(1),
+        })
     }
 
     /// The host memory to ask for on each node: what the verdict counted on, which is the plan's own figure or else the
@@ -226,7 +251,7 @@ impl<'a> Request<'a> {
     fn filled(&self, option: &str) -> String {
         let numbers = [
             ("{nodes}", self.nodes),
-            ("{ranks}", self.plan.run.gpus),
+            ("{ranks}", self.ranks),
             ("{gpus_per_node}", self.cards_each),
             ("{ranks_per_node}", self.ranks_each),
             ("{cpus_per_rank}", self.cpus_per_rank().unwrap_or(1)),

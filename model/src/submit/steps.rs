@@ -6,7 +6,7 @@ use crate::{
     Bytes, Plan,
     keys::{Keys, ValueKind},
     plan::{HeapSetting, symmetric_size},
-    workload::Place,
+    workload::{Place, custom::Parameter},
 };
 
 /// Something that a plan needs and its code's input file cannot hold.
@@ -24,7 +24,7 @@ pub enum Step {
     /// Change the program itself.
     Edit {
         /// The plan key.
-        key: &'static str,
+        key: String,
         /// Its new value. Empty for the default.
         value: String,
     },
@@ -67,17 +67,23 @@ pub(super) fn steps_for(plan: &Plan, keys: &Keys, is_wanted: impl Fn(&str) -> bo
     let fields = plan.fields().filter(|field| field.key == "precision").chain(plan.workload.form());
     let placed =
         fields.filter(|field| is_wanted(field.key)).filter_map(|field| match rules.place(field.key, &plan.run) {
-            Place::InputFile => None,
+            Place::InputFile | Place::Plan => None,
             Place::Build(option) => Some(Step::Rebuild(option)),
             Place::Environment { name, value } => Some(Step::Export { name, value }),
             Place::Source if matches!(field.kind, ValueKind::Entries(_)) => {
-                Some(Step::Edit { key: field.key, value: "as planned".into() })
+                Some(Step::Edit { key: field.key.into(), value: "as planned".into() })
             }
             Place::Source => {
                 let value = keys.get(field.key).map(|value| field.kind.write(value)).unwrap_or_default();
-                Some(Step::Edit { key: field.key, value })
+                Some(Step::Edit { key: field.key.into(), value })
             }
         });
+    let is_own = |name: &str| plan.workload.form().iter().all(|field| field.key != name);
+    let parameters = plan.workload.parameters().iter().map(|parameter| &parameter.name);
+    let parameters = parameters
+        .filter(|name| is_own(name) && is_wanted(name))
+        .map(|name| Step::Edit { key: name.clone(), value: keys.get(name).map(Parameter::text).unwrap_or_default() });
+    let placed = placed.chain(parameters);
     let no_nccl = plan.run.nccl == Some(false) && is_wanted("nccl");
     placed.chain(no_nccl.then(|| Step::Export { name: "NVSHMEM_DISABLE_NCCL", value: "1".into() })).collect()
 }

@@ -23,7 +23,7 @@ use crate::{
     run::Run,
     target::Target,
 };
-pub use rules::{Assumed, Change, Launch, Place, Rules};
+pub use rules::{Assumed, Change, GpuChoice, Launch, Place, Rules};
 pub use shipped::Shipped;
 
 /// Declares the workloads. Each module has a `Settings` with a `FORM`, a `LABEL` and an `EXAMPLE`.

@@ -40,6 +40,21 @@ pub trait Rules {
         Vec::new()
     }
 
+    /// The names that the settings define and never use.
+    fn unused_names(&self) -> &[String] {
+        &[]
+    }
+
+    /// Whether the run depends on the length of this axis of the grid.
+    fn uses_axis(&self, _axis: usize) -> bool {
+        true
+    }
+
+    /// How the code comes by its GPUs.
+    fn gpu_choice(&self) -> GpuChoice {
+        GpuChoice::ByRank
+    }
+
     /// The narrowest values that it transforms, if it can transform 16-bit ones.
     fn narrowest_fft(&self, _run: &Run) -> Option<Precision> {
         None
@@ -158,6 +173,19 @@ pub enum Place {
     },
     /// In the user's own source.
     Source,
+    /// Nowhere: the key only describes the code.
+    Plan,
+}
+
+/// How a code comes by its GPUs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GpuChoice {
+    /// Each rank takes its number modulo the cards that it sees.
+    ByRank,
+    /// It has a process for each rank, and each may take the first card.
+    Unknown,
+    /// One process drives them all.
+    OneProcess,
 }
 
 /// A code's usual command, for a job script.

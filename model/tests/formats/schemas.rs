@@ -75,3 +75,14 @@ fn estimates_follow_their_schema_which_allows_further_keys() {
         assert!(check(&report).is_err());
     }
 }
+
+#[test]
+fn the_plans_schema_takes_each_shipped_code_with_its_parameters() {
+    let check = checker(schema::plan());
+    let takes = |text: &str| check(&toml::from_str(text).unwrap());
+    for code in gridroom_model::workload::Shipped::all() {
+        assert_eq!([takes(&code.starter()), takes(code.formulas)], [Ok(()), Ok(())], "{}", code.name);
+    }
+    let fluid = |keys| takes(&format!("workload = 'fluidx3d'\ngrid = '64^3'\n{keys}")).is_ok();
+    assert_eq!(["storage = 'fp32'", "storage = 'fp8'", "stoarge = 'fp32'"].map(fluid), [true, false, false]);
+}

@@ -10,8 +10,10 @@ use crate::{catalog_with, plan, usual_profile};
 #[test]
 fn the_bundled_profiles_are_full_calibrations_that_passed_their_self_tests() {
     let catalog = Catalog::bundled();
+    let libraries = catalog.profiles().into_iter().flat_map(|(_, file)| &file.profile().libraries);
+    let releases: std::collections::BTreeSet<_> = libraries.map(|library| library.cufft).collect();
     assert_eq!(
-        catalog.cufft_versions().iter().map(ToString::to_string).collect::<Vec<_>>(),
+        releases.iter().rev().map(ToString::to_string).collect::<Vec<_>>(),
         ["12.5.0", "12.4.0", "12.0.0", "11.4.1", "11.3.3", "11.3.0", "11.2.1", "11.0.2", "10.9.0"]
     );
     for (_, file) in catalog.profiles() {

@@ -2,6 +2,7 @@
 
 mod answers;
 mod clusters;
+mod described;
 mod properties;
 mod risks;
 mod submit;

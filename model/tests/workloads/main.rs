@@ -5,6 +5,7 @@
 
 mod accuracy;
 mod assumptions;
+mod awkward;
 mod custom;
 mod described_x3d2;
 mod descriptions;

@@ -2,7 +2,7 @@
 
 use gridroom_model::{Catalog, InputError, Loaded, Plan, Verdict, input};
 
-use crate::{assert_says, estimate, plan, risks, try_with, with};
+use crate::{assert_says, estimate, plan, requested, risks, try_with, with};
 
 fn read(keys: &str) -> Result<Plan, InputError> {
     Plan::from_toml(&format!("workload = 'custom'\ngrid = '256^3'\n{keys}"))
@@ -122,8 +122,7 @@ fn a_key_that_size_overrides_is_a_risk() {
 
 #[test]
 fn a_comma_that_may_group_thousands_is_no_axis() {
-    for (from, typed) in [("64^3", "1,536^3"), ("64^3", "1,536x512"), ("64^2", "2,560,2,560x1"), ("64^1", "16,777,216")]
-    {
+    for (from, typed) in [("64^3", "1,536^3"), ("64^3", "1,536x512"), ("64^1", "16,777,216")] {
         let before = with(&custom("[[array]]"), &format!("grid={from}"));
         assert_eq!(try_with(&before, &format!("grid={typed}")).unwrap_err().key.unwrap(), "grid", "{typed}");
     }
@@ -141,4 +140,112 @@ fn a_typed_margin_under_one_needs_its_percent_sign() {
     assert!(margin("0.1").unwrap_err().message.contains("write `10`"));
     assert_eq!(["0.1%", "0", "1", "2.5"].map(|text| margin(text).unwrap()), [0.1, 0.0, 1.0, 2.5]);
     assert_eq!(custom("margin = 0.5").target.margin(), 0.5);
+}
+
+#[test]
+fn an_axis_that_no_formula_uses_is_refused_or_a_risk() {
+    let sized = |size: &str, grid: &str| with(&custom(&format!("[[array]]\nsize = '{size}'")), &format!("grid={grid}"));
+    for (size, from, to) in [("nx * ny", "64^2", "64^3"), ("nx", "99999^1", "64^2"), ("nx * ny * nz", "64^3", "64^4")] {
+        assert!(loaded(sized(size, from), &[("grid", to)]).unwrap_err().message.contains("more axes"), "{size}");
+    }
+    assert_eq!(risks(&sized("nx * ny", "64^3")), ["unused_axis"]);
+    for (size, grid) in [("nx * ny", "64x64x1"), ("pow(nx, 3)", "64^3"), ("1GiB", "64^3")] {
+        assert_eq!(estimate(&sized(size, grid)).verdict, Verdict::Fits, "{size}");
+    }
+    let deeper = loaded(sized("nx * ny", "64^2"), &[("grid", "64^3"), ("array.0.size", "nx * ny * nz")]).unwrap();
+    assert_eq!(requested(&deeper.estimate().unwrap(), "array.0"), 64 * 64 * 64);
+}
+
+#[test]
+fn a_key_of_the_plan_under_let_is_refused_unless_a_formula_uses_it() {
+    let error = read("[[array]]\n[let]\nranks_per_gpu = 2").unwrap_err();
+    assert!(error.line == Some(5) && error.message.contains("move it above"), "{error}");
+    assert_eq!(
+        requested(&estimate(&custom("[[array]]\nsize = 'halo * 1MiB'\n[let]\nhalo = 2\nspare = 1")), "array.0"),
+        2 << 20
+    );
+}
+
+#[test]
+fn a_typed_name_must_change_something() {
+    let plan = custom(
+        "[parameters]\nscalars = { default = 0, max = 20 }\n[let]\ncells = 'nx'\n[[array]]\nsize = '(1 + scalars) * cells'",
+    );
+    for (keys, cause) in [
+        ("parameters.scalar=10", "did you mean `parameters.scalars`"),
+        ("let.cels=8", "did you mean `let.cells`"),
+        ("parameters.scalars=21", "at most 20"),
+    ] {
+        assert!(try_with(&plan, keys).unwrap_err().message.contains(cause), "{keys}");
+    }
+    assert_eq!(with(&plan, "parameters.scalars=10"), with(&plan, "scalars=10"));
+    assert_eq!(requested(&estimate(&with(&plan, "let.wide=nx+2 let.cells=2*wide")), "array.0"), 516);
+}
+
+#[test]
+fn the_fullest_rank_may_lie_inside_a_straight_stretch() {
+    let triangle = custom("[[array]]\ncount = 'rank + 1'\nsize = '(ranks - rank) * 2MiB'");
+    assert_eq!(requested(&estimate(&with(&triangle, "gpus=512")), "array.0"), (256 * 257 * 2) << 20);
+    assert_eq!(estimate(&with(&triangle, "gpus=4096")).verdict, Verdict::Unsupported);
+
+    let lines = custom("cuda = '13.0'\n[[fft]]\nn = ['3800 + rank']\nbatch = 600000\ntransform = 'c2c'");
+    let [fewer, more] =
+        ["gpus=256", "gpus=297"].map(|keys| estimate(&with(&lines, keys)).line("fft_work").unwrap().bytes);
+    assert!(more >= fewer && fewer.get() > 100 << 30, "{fewer} and {more}");
+
+    let ramp = custom("gpus = 100000\narray = [{ size = '5000 + 9 * rank' }, { size = '5000 + ranks - rank' }]");
+    assert_eq!(crate::job(&ramp).ranks.len(), 2);
+}
+
+#[test]
+fn an_own_level_cannot_hide_the_one_that_repeat_counts() {
+    for (text, key) in [
+        ("[parameters]\nlevel = 5\n[[array]]\nrepeat = 'level'\nsize = '1GiB / pow(8, level)'", "parameters.level"),
+        ("[let]\nlevel = 5\nside = 'nx / pow(2, level)'\n[[fft]]\nrepeat = 3\nn = ['side']", "let.level"),
+    ] {
+        assert_eq!(read(text).unwrap_err().key.unwrap(), key);
+    }
+    let apart =
+        custom("[parameters]\nlevel = 3\n[[array]]\nrepeat = 'level'\nsize = '1MiB'\n[[array]]\nsize = 'level * 1MiB'");
+    assert_eq!(["array.0", "array.1"].map(|id| requested(&estimate(&apart), id)), [3 << 20; 2]);
+}
+
+#[test]
+fn one_process_has_only_the_gpus_of_one_node() {
+    use Verdict::{Borderline, Fits, Unsupported};
+    for (keys, verdict) in [
+        ("gpus=4 gpus_per_node=2", Unsupported),
+        ("gpus=8 cluster=leonardo", Unsupported),
+        ("gpus=17", Unsupported),
+        ("gpus=8", Borderline),
+        ("gpus=4", Fits),
+        ("gpus=8 cluster=lumi", Fits),
+        ("gpus=32 gpus_per_node=32", Fits),
+    ] {
+        assert_eq!(estimate(&plan("fluidx3d", keys)).verdict, verdict, "{keys}");
+    }
+}
+
+#[test]
+fn a_size_may_have_an_exponent() {
+    assert_eq!(requested(&estimate(&custom("[[array]]\nsize = 4e9")), "array.0"), 4_000_000_000);
+}
+
+#[test]
+fn json_with_a_key_twice_is_refused() {
+    let read = |keys| input::read(&format!(r#"{{"workload": "custom", "grid": [8], "margin": 2.5, {keys}}}"#));
+    for keys in [r#""gpus": 1, "gpus": 8"#, r#""array": [{"count": 9, "count": 1}]"#] {
+        assert!(read(keys).unwrap_err().message.contains("is given twice"), "{keys}");
+    }
+    assert!(read(r#""title": null, "nccl": true, "array": [{"count": 9}, {"count": 1}]"#).is_ok());
+}
+
+#[test]
+fn a_value_that_the_codes_file_cannot_hold_is_not_said_to_be_written() {
+    let file = include_str!("../../examples/hila-hmc.parameters").replace(" 25\n", " 0\n");
+    let error = input::rewrite(file.as_bytes(), &with(&input::read(&file).unwrap().plan, "flow=true"));
+    assert!(error.unwrap_err().message.contains("cannot hold this `flow`"));
+    let file = include_str!("../../examples/x3d2-channel.x3d");
+    let default = with(&input::read(file).unwrap().plan, "iturbine=0");
+    assert_eq!(input::rewrite(file.as_bytes(), &default).unwrap().bytes, file.as_bytes());
 }

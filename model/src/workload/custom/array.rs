@@ -8,7 +8,8 @@ use super::{data, description::Text, entries::UNCERTAINTY, share::Share};
 use crate::{
     Bytes, Demand, Grid, InputError, Precision, Risk, Span,
     demand::{AddedLine, Allocator, BufferId, ItemId, Size, Working},
-    keys::{ValueKind, keys, words},
+    formula::{Factor, Formula},
+    keys::{keys, words},
     limits::{self, check_text},
     phrases,
     run::Run,
@@ -48,7 +49,7 @@ keys! {
         #[key("Bytes per point")]
         bytes_per_point: Option<N>,
         /// The bytes of one array on one rank: like 2GiB, or a formula.
-        #[key("Size", kind = ValueKind::Text, unset = "the rank's part of the grid")]
+        #[key("Size", unset = "the rank's part of the grid")]
         size: Option<N>,
         /// The least that one array takes, if its size is not certain.
         #[key("At least")]
@@ -236,6 +237,14 @@ impl<N> Array<N> {
     }
 }
 
+impl Array<Formula> {
+    /// Those of its formulas that its bytes follow in a straight line.
+    pub fn factors(&self) -> impl Iterator<Item = (Formula, Factor)> {
+        let sizes = [self.size, self.low, self.high, self.bytes_per_point].into_iter().flatten();
+        sizes.map(|size| (size, Factor::Size)).chain(self.count.map(|count| (count, Factor::Count)))
+    }
+}
+
 impl Array<u64> {
     fn count(&self) -> u64 {
         self.count.unwrap_or(1)
@@ -310,13 +319,14 @@ impl Array<u64> {
         taken: &mut Vec<Taken<'a>>,
     ) {
         let Some(first @ Self { index, .. }) = levels.first() else { return };
-        let name = first.name.clone().unwrap_or_else(|| format!("Array {index}"));
+        let own = first.name.as_ref().filter(|name| !name.trim().is_empty());
+        let name = own.cloned().unwrap_or_else(|| format!("Array {index}"));
         let is_taken = AddedLine::WORDS.contains(&name.as_str())
             || ["fft_work", "fft_data", data::ID, UNCERTAINTY].contains(&name.as_str())
             || name.starts_with("array.");
         let earlier = if first.may_repeat_name { &demand.items } else { &demand.items[..fixed] };
         let is_repeated = earlier.iter().any(|item| item.id == name);
-        let id = if first.name.is_none() || is_taken || is_repeated { format!("array.{index}") } else { name.clone() };
+        let id = if own.is_none() || is_taken || is_repeated { format!("array.{index}") } else { name.clone() };
         let item = demand.item(id, name, first.explained(levels.len(), setting));
         taken.extend(levels.iter().map(|array| array.taken(item, demand.usual_allocator(), setting)));
     }

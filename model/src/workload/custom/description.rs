@@ -9,13 +9,14 @@ use super::{
     Parameter, Settings,
     array::Array,
     fft::Fft,
+    names::Names,
     pool::PoolName,
     rule::{Offer, Rule, WrittenChange, WrittenRule},
     share::Split,
 };
 use crate::{
-    InputError,
-    formula::{Formula, Formulas, Input, Parser, Type},
+    InputError, Risk,
+    formula::{Factor, Formula, Formulas, Input, Parser, Type},
     keys::{KeyType, Keys, ValueKind, from_keys, keys},
     limits,
     workload::{fields_of, phase::Phases},
@@ -72,6 +73,9 @@ keys! {
         /// The description does not hold on AMD cards.
         #[key("Needs CUDA", default = false)]
         pub needs_cuda: Option<bool>,
+        /// One process drives all the GPUs, so they must be in one node.
+        #[key("One process", default = false)]
+        pub one_process: Option<bool>,
         /// One handle.
         #[key("cuBLAS", default = false)]
         pub cublas: Option<bool>,
@@ -126,6 +130,12 @@ pub(super) struct Description {
     pub stack_bytes: Option<Formula>,
     /// Whether gridroom splits the grid. If not, the formulas do.
     pub is_split: bool,
+    /// Whether a formula or an entry depends on each axis of the grid.
+    pub used_axes: [bool; 4],
+    /// The names of `[parameters]` and `[let]` that no formula uses.
+    pub unused_names: Vec<String>,
+    pub factors: BTreeMap<Formula, Factor>,
+    pub phase_slip: Option<Risk>,
 }
 
 impl PartialEq for Description {
@@ -244,8 +254,16 @@ impl Description {
         .map(|(key, text)| text.map(|text| reader.fixed(key.into(), text, Type::Number)).transpose());
 
         let formulas = reader.parser.finish();
-        let is_split = arrays.iter().any(Array::follows_split)
-            || ffts.iter().any(Fft::follows_split)
+        let names = Names::new(&parameters, written.lets.keys(), &formulas);
+        names.check_level(&arrays, &ffts)?;
+        let unused_names = names.unused()?;
+        let follows_grid = arrays.iter().any(Array::follows_split) || ffts.iter().any(Fft::follows_split);
+        let used_axes = names.used_axes().map(|is_used| is_used || follows_grid);
+        let factors = arrays.iter().flat_map(Array::factors).collect();
+        let phases = Phases(written.phases.as_deref());
+        let phase_slip =
+            phases.risk(&phases.group(arrays.iter().map(Array::phase).chain(ffts.iter().map(Fft::phase)).zip(0..)));
+        let is_split = follows_grid
             || formulas.uses_any(PROCESS_GRID)
             || written.split.is_some()
             || written.process_grid.is_some()
@@ -265,6 +283,10 @@ impl Description {
             nccl_communicators,
             stack_bytes,
             is_split,
+            used_axes,
+            unused_names,
+            factors,
+            phase_slip,
         };
         description.check().map(|()| description)
     }

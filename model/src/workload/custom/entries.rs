@@ -54,7 +54,7 @@ impl Entries<'_> {
     }
 
     /// What the plan may have been meant to say otherwise. A few entries of each kind stand for all.
-    pub fn risks(&self, grouped: &[Group], grid: &Grid, parts: &[u64], run: &Run) -> Vec<Risk> {
+    pub fn risks(&self, grid: &Grid, parts: &[u64], run: &Run) -> Vec<Risk> {
         const MOST_OF_A_KIND: usize = 8;
         let Description { arrays, ffts, .. } = self.description;
         let sizes = self.arrays.iter().filter_map(|array| array.risk(run)).take(MOST_OF_A_KIND);
@@ -63,8 +63,7 @@ impl Entries<'_> {
         let is_batched = self.ffts.iter().any(Fft::is_batched);
         let follows_grid = ffts.iter().any(Fft::follows_split) || arrays.iter().any(Array::follows_split);
         let line = short_line(grid).filter(|_| !is_batched && follows_grid);
-        let slip = self.description.phases().risk(grouped);
-        line.into_iter().chain(sizes).chain(kinds).chain(slip).collect()
+        line.into_iter().chain(sizes).chain(kinds).collect()
     }
 
     pub fn demand(&self, grouped: &[Group], share: &Share, run: &Run) -> Result<Demand, Refusal> {

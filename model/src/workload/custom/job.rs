@@ -65,9 +65,20 @@ impl Settings {
             let message = "No `[[array]]` or `[[fft]]` takes any GPU memory, so nothing of the grid's is counted.";
             job.risks.insert(0, Risk::new("no_entries", message).settled_by("array"));
         }
+        job.risks.extend(self.description.phase_slip.clone().into_iter().chain(self.unused_axis()));
         job.notes.extend(self.description.written.about.clone());
         job.effort = evaluator.effort;
         Ok(job)
+    }
+
+    /// The risk that formulas for a plane or a box are given a grid of more axes.
+    fn unused_axis(&self) -> Option<Risk> {
+        let last = self.description.used_axes.iter().rposition(|&is_used| is_used)?;
+        let is_plane_or_box = last > 0 && self.description.used_axes[..last].iter().all(|&is_used| is_used);
+        let axis = (last + 1..self.grid.len()).find(|&axis| is_plane_or_box && self.grid[axis] > 1)?;
+        let message =
+            format!("No formula uses `{}`, so its {} points are not counted.", BUILT_IN[axis], self.grid[axis]);
+        Some(Risk::new("unused_axis", message).settled_by("grid"))
     }
 
     /// An evaluator with each open parameter at its first choice.
@@ -116,12 +127,13 @@ impl Settings {
             description.arrays.iter().map(|array| array.repeat).chain(description.ffts.iter().map(|fft| fft.repeat));
         // One that cannot be worked out may be what a rule refuses.
         let levels = repeats.flatten().filter_map(|repeat| self.levels(Some(repeat), evaluator).ok()).max();
-        let ranks = evaluator.kinds_of_rank(run.gpus, levels.unwrap_or(1));
-        let (ranks, is_first_alone) = ranks.map_err(|reason| Refusal::new("too_many_kinds", reason))?;
+        let ranks = evaluator.kinds_of_rank(run.gpus, levels.unwrap_or(1), &description.factors);
+        let (ranks, is_first_alone) = ranks.map_err(|reason| Refusal::new(Refusal::TOO_MUCH, reason))?;
         let (mut outcomes, mut takes_memory) = (Job::default(), false);
         for rule in &description.rules {
             for &rank in &ranks {
                 evaluator.set_rank(rank);
+                check_effort(evaluator)?;
                 if evaluator.holds(rule.condition)? {
                     rule.apply(&mut outcomes)?;
                     break;
@@ -143,14 +155,10 @@ impl Settings {
                 }
                 demand.is_alone = rank == 0 && is_first_alone;
                 events += demand.events.len() as u64 + 1;
-                let too_many = |error| Refusal::new("too_many_kinds", format!("There is too much to price: {error}."));
-                limits::EVENTS.check(events).map_err(too_many)?;
+                limits::EVENTS.check(events).map_err(too_much)?;
                 job.ranks.push(demand);
             }
-            entries
-                .risks(&grouped, &self.grid, &parts, run)
-                .into_iter()
-                .for_each(|risk| add_new(&mut outcomes.risks, risk));
+            entries.risks(&self.grid, &parts, run).into_iter().for_each(|risk| add_new(&mut outcomes.risks, risk));
             phase::note(&grouped).into_iter().for_each(|note| add_new(&mut job.notes, note));
         }
         outcomes.risks.into_iter().for_each(|risk| add_new(&mut job.risks, risk));
@@ -159,7 +167,7 @@ impl Settings {
     }
 
     /// The entries of the evaluator's rank, each as often as it repeats.
-    fn entries(&self, evaluator: &mut Evaluator) -> Result<Entries<'_>, InputError> {
+    fn entries(&self, evaluator: &mut Evaluator) -> Result<Entries<'_>, Refusal> {
         let description = &*self.description;
         let (mut arrays, mut ffts) = (Vec::with_capacity(description.arrays.len()), Vec::new());
         for array in &description.arrays {
@@ -174,7 +182,8 @@ impl Settings {
                 fft.check(self.grid.len()).map(|()| ffts.extend(Some(fft).filter(Fft::has_data)))
             })?;
         }
-        limits::REPEATED_ENTRIES.check((arrays.len() + ffts.len()) as u64)?;
+        let longer = if arrays.len() < ffts.len() { "fft" } else { "array" };
+        limits::REPEATED_ENTRIES.check((arrays.len() + ffts.len()) as u64).map_err(|error| error.at_key(longer))?;
         let mut within = |formula: Option<Formula>, limit: limits::Limit| {
             let checked = |formula| {
                 limit.check(evaluator.amount(formula)?).map_err(|error| description.formulas.locate(formula, error))
@@ -203,8 +212,10 @@ impl Settings {
         when: Option<Formula>,
         evaluator: &mut Evaluator,
         mut add: impl FnMut(&mut Evaluator) -> Result<(), InputError>,
-    ) -> Result<(), InputError> {
+    ) -> Result<(), Refusal> {
+        check_effort(evaluator)?;
         for level in 0..self.levels(repeat, evaluator)? {
+            check_effort(evaluator)?;
             evaluator.set_level(level);
             if when.map_or(Ok(true), |when| evaluator.holds(when))? {
                 add(evaluator)?;
@@ -212,6 +223,14 @@ impl Settings {
         }
         Ok(())
     }
+}
+
+fn check_effort(evaluator: &Evaluator) -> Result<u64, Refusal> {
+    limits::FORMULA_STEPS.check(evaluator.effort).map_err(too_much)
+}
+
+fn too_much(error: InputError) -> Refusal {
+    Refusal::new(Refusal::TOO_MUCH, format!("There is too much to price: {error}."))
 }
 
 fn combinations(open: &[Open]) -> Result<u64, InputError> {

@@ -9,6 +9,7 @@ mod description;
 mod entries;
 mod fft;
 mod job;
+mod names;
 mod parameter;
 mod pool;
 mod rule;
@@ -19,7 +20,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
-use super::{Assumed, Change, Place, Rules, shipped::Shipped, split};
+use super::{Assumed, Change, GpuChoice, Place, Rules, shipped::Shipped, split};
 use crate::{
     Bytes, Grid, InputError, Precision,
     demand::{Job, Refusal},
@@ -226,6 +227,18 @@ impl Rules for Settings {
         self.description.rules.iter().filter(|rule| rule.outcome == rule::Outcome::Risk).map(|rule| &*rule.id).collect()
     }
 
+    fn unused_names(&self) -> &[String] {
+        &self.description.unused_names
+    }
+
+    fn uses_axis(&self, axis: usize) -> bool {
+        self.description.used_axes.get(axis) == Some(&true)
+    }
+
+    fn gpu_choice(&self) -> GpuChoice {
+        if self.description.written.one_process() { GpuChoice::OneProcess } else { GpuChoice::Unknown }
+    }
+
     fn narrowest_fft(&self, run: &Run) -> Option<Precision> {
         self.description.ffts.iter().map(|fft| fft.precision(run)).min()
     }
@@ -277,7 +290,10 @@ impl Rules for Settings {
     }
 
     fn place(&self, key: &str, _run: &Run) -> Place {
-        self.pool_variable(key).unwrap_or(Place::Source)
+        match key {
+            "about" | "change" | "let" | "needs_cuda" | "parameters" | "phases" | "rule" | "uncertainty" => Place::Plan,
+            _ => self.pool_variable(key).unwrap_or(Place::Source),
+        }
     }
 
     fn changes(&self, run: &Run) -> Vec<Change> {
