@@ -4,7 +4,7 @@ use super::{
     Cause, Diagnosis, Finding, advice,
     figures::{self, Figures},
     lines::Passage,
-    messages::{MESSAGES, Message, Weight, has_any},
+    messages::{MESSAGES, Message, Weight, has_any, without_folders},
     sieve::SIEVE,
 };
 
@@ -132,13 +132,13 @@ fn without_inner_tags(text: &str) -> String {
 
 /// A program that caught the error may print it in a warning of its own.
 fn weigh(message: &Message, (before, after): (&str, &str)) -> (Weight, Cause) {
-    let goes_on = |text| has_any(text, "retrying|trying again|falling back|will retry|recovered");
+    let goes_on = |text| has_any(&without_folders(text), "retrying|trying again|falling back|will retry|recovered");
     let warns = before.rsplit_once("warning").is_some_and(|(_, since)| !since.contains("error: "));
     match message.weight {
         Weight::Failure if message.cause == Cause::NotMemory && warns => (Weight::Detail, message.cause),
         _ if message.cause == Cause::NotMemory => (message.weight, message.cause),
-        Weight::Proof | Weight::Failure if goes_on(before) || goes_on(after) => (Weight::Harmless, Cause::NotMemory),
-        Weight::Proof | Weight::Failure if warns => (Weight::Warning, Cause::MaybeMemory),
+        Weight::Proof | Weight::Failure if goes_on(after) => (Weight::Harmless, Cause::NotMemory),
+        Weight::Proof | Weight::Failure if warns || goes_on(before) => (Weight::Warning, Cause::MaybeMemory),
         weight => (weight, message.cause),
     }
 }

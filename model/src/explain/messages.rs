@@ -49,6 +49,7 @@ impl Message {
     pub fn matches(&self, text: &str) -> bool {
         self.phrases[1..].iter().all(|phrase| match phrase.strip_prefix('!') {
             Some(forbidden) => !has_any(text, forbidden),
+            None if *phrase == PINNED => has_any(&without_folders(text), phrase),
             None => has_any(text, phrase),
         })
     }
@@ -68,6 +69,11 @@ impl Message {
 
 pub(super) fn has_any(text: &str, alternatives: &str) -> bool {
     alternatives.split('|').any(|phrase| text.contains(phrase))
+}
+
+/// A folder's name says nothing of a failure.
+pub(super) fn without_folders(text: &str) -> String {
+    text.split_inclusive(' ').filter_map(|word| word.rsplit('/').next()).collect()
 }
 
 const fn says(cause: Cause, source: &'static str, phrases: &'static [&'static str]) -> Message {
@@ -106,7 +112,8 @@ pub(super) static MESSAGES: &[Message] = &[
     // It empties its cache and tries again.
     harmless("PyTorch", &["failed with oom on device"]),
 
-    says(HostMemory, "Slurm", &["oom_kill event|oom-kill event|exceeded job memory limit|exceeded step memory limit|state: out_of_memory", "!detected 0 "]),
+    says(HostMemory, "Slurm", &["oom_kill event|oom-kill event|exceeded job memory limit|exceeded step memory limit|state: out_of_memory|state=out_of_memory|out_of_me+", "!detected 0 "]),
+    says(HostMemory, "Slurm", &["out_of_memory", " 0:125|0:125\n"]),
     says(HostMemory, "Slurm", &[": out of memory", "srun: error: ", ": task"]),
     says(HostMemory, "Slurm", &["exceeded memory limit", "slurm|being killed"]),
     says(HostMemory, "PBS", &["job killed: mem|job killed: vmem|cgroup mem limit exceeded|cgroup memory limit exceeded|cgroup memsw limit exceeded"]),
@@ -198,6 +205,7 @@ pub(super) static MESSAGES: &[Message] = &[
     says(GpuMemory, "CUDA", &["out of memory", "cuda|gpuassert|gpu error", "error|fail|assert|abort|malloc|cuda out of"]),
     says(GpuMemory, "cuFFT", &["cufft", "error|fail", " 2\n|:2\n|=2\n|code 2)|error 2 at", "!rank 2\n|line 2\n|device 2\n|gpu 2\n|.cu:2\n"]).advising(CUFFT_2),
     says(MaybeMemory, "cuFFT", &["cufft", "error|fail", " 5\n|:5\n|=5\n|code 5)|error 5 at", "!rank 5\n|line 5\n|device 5\n|gpu 5\n|.cu:5\n"]).advising(CUFFT_5),
+    says(GpuMemory, "RMM", &["std::bad_alloc", "out_of_memory|rmm failure"]),
     says(HostMemory, "NumPy", &["unable to allocate", "for an array"]).with(&[(Requested, "to allocate #")]),
     says(HostMemory, "Python", &["memoryerror", "\nmemoryerror|: memoryerror|] memoryerror|>:memoryerror"]),
     says(HostMemory, "C++", &["std::bad_alloc"]),

@@ -156,3 +156,22 @@ fn the_figures_decide_the_advice() {
         assert!(advice[0].contains(words), "{log}: {advice:?}");
     }
 }
+
+#[test]
+fn other_words_in_a_line_do_not_overturn_its_message() {
+    for (line, cause) in [
+        (
+            "what():  std::bad_alloc: out_of_memory: RMM failure at: pool_memory_resource.hpp:262: Maximum pool size exceeded",
+            GpuMemory,
+        ),
+        ("CUDA error at /proj/recovered/a.cu:12: out of memory", GpuMemory),
+        ("CUDA error at /x/pinned_vortex/a.cu:12 cudaMalloc: out of memory", GpuMemory),
+        ("CUDA error at /x/a.cu:12:cudaMallocHost: out of memory", HostMemory),
+        ("Retrying step 3: RuntimeError: CUDA out of memory. Tried to allocate 2.00 GiB", MaybeMemory),
+        ("   JobState=OUT_OF_MEMORY Reason=OutOfMemory Dependency=(null)", HostMemory),
+        ("1234.0   solver   OUT_OF_ME+    0:125", HostMemory),
+        ("1234.0|solver|OUT_OF_MEMORY|0:125", HostMemory),
+    ] {
+        assert_eq!(answer(line).0, cause, "{line}");
+    }
+}
