@@ -7,7 +7,7 @@ use gridroom_model::{
     estimate::Basis,
     fft::{FftPlan, WorkArea},
     figures::LibraryFigures,
-    input::{self, Rewritten},
+    input,
     link::SweepRequest,
     phrases::extents,
     search,
@@ -81,14 +81,7 @@ impl Answer {
     /// The name and the bytes of the user's file with the plan's values in it.
     pub fn rewritten(&self) -> Result<(&str, Vec<u8>), InputError> {
         let file = self.file.as_ref().ok_or_else(|| InputError::new("no file is open"))?;
-        let Rewritten { bytes, unheld } = input::rewrite(&file.text().bytes, &self.plan)?;
-        let is_lost = |key: &&String| {
-            self.belongs_in_file(key) && self.plan.workload.form().iter().any(|field| field.key == *key)
-        };
-        match unheld.iter().find(is_lost) {
-            Some(key) => Err(InputError::new(format!("your file cannot hold this `{key}`; set it in the file's text"))),
-            None => Ok((file.name(), bytes)),
-        }
+        Ok((file.name(), input::rewrite(&file.text().bytes, &self.plan)?.bytes))
     }
 
     /// Whether the value of `key` takes effect through the user's file.
@@ -113,7 +106,11 @@ impl Answer {
             guard: document.guard.then(Guard::default),
             remarks: &[],
         };
-        script.write(&self.plan, &self.estimate)
+        let shown = search::Proposal { plan: self.plan.clone(), estimate: self.estimate.clone() };
+        match shown.with_heap_of_script() {
+            Some(plan) => script.write(&plan, &estimate(&plan, self.stock.catalog(), self.overrides.as_ref())?),
+            None => script.write(&self.plan, &self.estimate),
+        }
     }
 
     pub fn script_name(&self) -> String {

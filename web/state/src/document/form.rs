@@ -61,8 +61,14 @@ impl Document {
 
     /// Moves the plan to one of the user's own clusters.
     pub(crate) fn on_cluster(&self, own: &Target, catalog: &Catalog) -> Self {
-        let target = Target { margin: self.plan.target.margin, ..own.clone() };
-        self.with_plan(Plan { target, ..self.plan.clone() }, catalog).without_spelling()
+        let (mut plan, old) = (self.plan.clone(), &self.plan.target);
+        let names_release = own.cuda.is_some() || own.cufft.is_some() || own.profile.is_some();
+        let release = if names_release { own } else { old };
+        plan.target = Target { margin: old.margin, cuda: release.cuda, cufft: release.cufft, ..own.clone() };
+        // Its own figure holds, as a bundled cluster's does.
+        let has_memory = own.known_cluster().is_some() && own.cluster != old.cluster;
+        plan.run.host_memory.take_if(|_| has_memory && !self.plan.workload.rules().has_host_memory_per_rank());
+        self.with_plan(plan, catalog).without_spelling()
     }
 
     /// `plan` has the cluster of a file that the user brought, which mends any earlier try.

@@ -79,7 +79,8 @@ impl Document {
         Self { file: Some(file.clone()), ..self.followed_by(file.plan().clone(), stock) }
     }
 
-    /// A new document for `plan`. Unless it names its own hardware, it gets this one's, with its figures.
+    /// A new document for `plan`. Unless it names its own hardware, it gets this one's, with its figures and
+    /// what was typed for its scheduler.
     pub(crate) fn followed_by(&self, mut plan: Plan, stock: &Stock) -> Self {
         let (own, chosen) = (&plan.target, self.plan.target.clone());
         if own.card.is_some() || own.profile.is_some() || own.cluster.is_some() {
@@ -109,6 +110,16 @@ impl Document {
             plan.run.host_memory.clone_from(&self.plan.run.host_memory);
         }
         let link = self.link.clone().filter(|_| keeps_profile);
-        Self { link, measured: self.measured.clone(), ..Self::new(Plan { target, ..plan }) }
+        let is_same_code = plan.workload.name() == self.plan.workload.name();
+        Self {
+            link,
+            measured: self.measured.clone(),
+            program: if is_same_code { self.program.clone() } else { String::new() },
+            account: self.account.clone(),
+            queue: self.queue.clone(),
+            time: self.time.clone(),
+            guard: self.guard,
+            ..Self::new(Plan { target, ..plan })
+        }
     }
 }

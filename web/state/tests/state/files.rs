@@ -84,8 +84,8 @@ fn swapping_and_reloading_move_whole_documents() {
     tab.drop_file("a.x3d", VORTEX)
         .act(Action::Job(JobText::Program, "./mine".into()))
         .act(Action::Pin)
-        .drop_file("b.x3d", CHANNEL);
-    assert_eq!(tab.state.shown().document().program, "");
+        .drop_file("b.x3d", CHANNEL)
+        .act(Action::Job(JobText::Program, "./other".into()));
     tab.act(Action::Swap).reload();
     assert_eq!(
         (saved(&tab), tab.state.shown().document().program.as_str()),
@@ -122,4 +122,32 @@ fn a_nodes_host_memory_stays_with_the_rest_of_the_hardware() {
     let mut tab = Tab::new();
     tab.type_in("host_memory", "64GiB").drop_file("a.x3d", VORTEX).choose("workload", "custom");
     assert_eq!(tab.value("host_memory"), "\"64GiB\"");
+}
+
+#[test]
+fn ones_own_cluster_brings_its_host_memory_and_keeps_the_toolkit() {
+    let mut tab = Tab::new();
+    tab.drop_file("input.x3d", VORTEX);
+    tab.drop_file("ours.toml", "name = 'Ours'\ncard = 'h200'\ngpus_per_node = 4\nhost_memory = '16GiB'");
+    tab.choose("cluster", "leonardo").type_in("host_memory", "2TiB").type_in("cuda", "12.8").choose("cluster", "Ours");
+    assert_eq!([tab.value("host_memory"), tab.value("cuda")], ["", "\"12.8\""]);
+}
+
+#[test]
+fn what_was_typed_for_the_scheduler_outlasts_another_file() {
+    let mut tab = Tab::new();
+    tab.drop_file("a.x3d", VORTEX).choose("cluster", "leonardo");
+    tab.act(Action::Job(JobText::Account, "ours".into())).act(Action::Job(JobText::Program, "./mine".into()));
+    let has = |tab: &Tab| ["--account=ours", "./mine"].map(|part| script(tab).unwrap().contains(part));
+    assert_eq!(has(tab.drop_file("b.x3d", CHANNEL)), [true, true]);
+    assert_eq!(has(tab.drop_file("parameters", HMC)), [true, false]);
+}
+
+#[test]
+fn a_script_that_sizes_the_heap_has_no_risk_for_want_of_one() {
+    let mut tab = Tab::new();
+    tab.drop_file("input.x3d", VORTEX).choose("cluster", "perlmutter");
+    assert!(tab.answer().estimate.risks.iter().any(|risk| risk.id == "fixed_heap"));
+    let text = script(&tab).unwrap();
+    assert!(text.contains("export NVSHMEM_SYMMETRIC_SIZE=") && !text.contains("fixed_heap"), "{text}");
 }
