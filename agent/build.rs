@@ -140,6 +140,7 @@ fn build_site(root: &Path, out: &Path) -> Result<PathBuf> {
     if site.exists() {
         fs::remove_dir_all(&site)?;
     }
+    // There is no `wasm-opt` step: `-Oz` makes the module 7% smaller, but 7% larger once it is compressed.
     wasm_bindgen_cli_support::Bindgen::new()
         .input_path(target_dir.join(TARGET).join("web/gridroom_web.wasm"))
         .out_name("gridroom-web")
