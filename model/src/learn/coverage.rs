@@ -10,7 +10,7 @@ use super::{
     },
     sheet::{Array, Rule, Sheet, any},
     sizes::dimensions,
-    vocabulary::{Vocabulary, is_split, varies},
+    vocabulary::{Term, Vocabulary, is_split, varies},
 };
 use crate::{Grid, factors::gcd};
 
@@ -112,7 +112,11 @@ pub(super) fn add(sheet: &mut Sheet, vocabulary: &Vocabulary, per_point: f64, is
     let is_new = any(BTreeSet::from_iter(never_cut));
     let unseen_cut = is_new.map(|is_new| Rule::risk("axis_never_cut", Some(is_new), message));
     sheet.rules.extend(rules.into_iter().chain(unseen_cut));
-    let allowances = [on_more_ranks(sheet, vocabulary, per_point), for_padding(vocabulary, per_point)];
+    let allowances = [
+        on_more_ranks(sheet, vocabulary, per_point),
+        for_padding(vocabulary, per_point),
+        for_remainders(sheet, vocabulary, per_point),
+    ];
     sheet.whole_run.arrays.extend(allowances.into_iter().flatten());
 }
 
@@ -184,4 +188,19 @@ fn for_padding(vocabulary: &Vocabulary, per_point: f64) -> Option<Array> {
     };
     let high = (0..vocabulary.axes()).filter_map(padding).reduce(std::ops::Add::add)?;
     Some(Array::allowance("Padding that the recorded lengths did not need", None, high))
+}
+
+/// Lengths that the ranks always divided do not show who gets the planes left over. It may be one rank.
+fn for_remainders(sheet: &Sheet, vocabulary: &Vocabulary, per_point: f64) -> Option<Array> {
+    let arrays = || sheet.phases.iter().chain([&sheet.whole_run]).flat_map(|phase| &phase.arrays);
+    let cuts = (0..vocabulary.axes()).flat_map(|axis| vocabulary.splits.iter().map(move |parts| (Axis(axis), parts)));
+    let more = cuts.filter_map(|(length, Term { expression: parts, .. })| {
+        let is_cut = |part: &Expression| matches!(part, Expression::Call(_, of) if of.starts_with(&[length.clone(), parts.clone()]));
+        let left_over = length.clone().with(Function::Remainder, parts.clone());
+        let was_even = vocabulary.runs.iter().all(|run| left_over.at(run) == 0);
+        let own = length.clone().with(Function::Divide, parts.clone()).with(Function::Max, 1);
+        let plane = times(per_point, vocabulary.points()).with(Function::Divide, own);
+        (was_even && arrays().any(|array| array.size.contains(&is_cut))).then(|| plane * left_over)
+    });
+    Some(Array::allowance("Planes left over, if one rank takes them all", None, more.reduce(std::ops::Add::add)?))
 }

@@ -87,6 +87,18 @@ fn a_buffer_for_each_peer_is_rounded_by_itself() {
 }
 
 #[test]
+fn planes_that_were_never_left_over_may_all_go_to_one_rank() {
+    let program = |own: &mut Rank| {
+        let left_over = if own.rank + 1 == own.ranks { own.n[2] % own.ranks } else { 0 };
+        own.take("field", 80 * own.n[0] * own.n[1] * (own.n[2] / own.ranks + left_over));
+    };
+    let runs = SMALL.map(|(n, ranks)| record(&program, &[n[0], n[1], n[2].next_multiple_of(ranks)], ranks, None));
+    let description = learn(&runs).unwrap().description;
+    assert_covers(&priced(&description, "grid=2000x2000x2047 gpus=64"), 80 * 2000 * 2000 * (31 + 63));
+    assert_covers(&priced(&description, "grid=2000x2000x2048 gpus=64"), 80 * 2000 * 2000 * 32);
+}
+
+#[test]
 fn a_parameter_is_extrapolated_only_along_a_straight_line() {
     let risks_at_8 = |arrays: fn(u64) -> u64| {
         let program = |own: &mut Rank| _ = fields(own, 4 + arrays(own.scalars));
