@@ -16,10 +16,11 @@ use std::{
 };
 
 use futures_util::{SinkExt, StreamExt, future::join_all};
+use gridroom::messages::{FromAgent, Receipt, ToAgent};
 use gridroom_model::{
     ProfileFile, cards,
     profile::ProfileId,
-    wire::{self, FromAgent, FromPage, Receipt, Standing, ToAgent, ToPage, route},
+    wire::{self, FromPage, Standing, ToPage, route},
 };
 use support::{Hub, PATIENCE, profile};
 use tokio::{net::TcpStream, sync::mpsc, time::timeout};

@@ -10,7 +10,8 @@ mod support;
 
 use std::{fs, ops::Range, process::ExitCode, thread, time::Duration};
 
-use gridroom_model::wire::{Receipt, ToPage, route};
+use gridroom::messages::Receipt;
+use gridroom_model::wire::{ToPage, route};
 use jiff::{SignedDuration, Timestamp};
 use support::{Hub, profile};
 

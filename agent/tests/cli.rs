@@ -431,6 +431,20 @@ fn every_listed_code_gives_a_plan_that_fits() {
 }
 
 #[test]
+fn a_codes_keys_are_listed_with_their_values_and_defaults() {
+    let shell = Shell::new();
+    let text = shell.run("codes X3D2").out;
+    assert!(text.contains("time_intg = AB1 | AB2 | AB3 | AB4 | RK1 | RK2 | RK3 | RK4 (unless set: AB3)"), "{text}");
+    for (code, key, default) in
+        [("hila", "field.N.gathered", "true"), ("cans", "scalars", "0"), ("cans", "margin", "5")]
+    {
+        let keys = shell.run(&format!("codes {code} --json")).json();
+        assert_eq!(keys.as_array().unwrap().iter().find(|row| row["key"] == key).unwrap()["default"], default);
+    }
+    shell.run("codes fluid3d").is_refusal("did you mean `fluidx3d`");
+}
+
+#[test]
 fn a_formula_that_fails_is_named_with_its_file_line_and_column() {
     let shell = Shell::new();
     shell.write("code.toml", "workload = 'custom'\r\ngrid = [8, 8]\r\n[[array]]\r\nsize = '1GiB / (ranks - 2)'\r\n");

@@ -2,6 +2,15 @@
 
 #![no_main]
 
+#[path = "../../agent/src/messages.rs"]
+mod messages;
+
+use gridroom_fuzz::{message, passed_on};
+
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    gridroom_fuzz::message(&String::from_utf8_lossy(bytes));
+    let text = String::from_utf8_lossy(bytes);
+    message(&text);
+    passed_on::<messages::FromAgent>(&text);
+    passed_on::<messages::ToAgent>(&text);
+    passed_on::<messages::Receipt>(&text);
 });

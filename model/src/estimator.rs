@@ -13,7 +13,7 @@ use crate::{
 pub fn estimate(plan: &Plan, catalog: &Catalog, overrides: Option<&Overrides>) -> Result<Estimate, InputError> {
     let estimator = Estimator { catalog, overrides };
     let mut estimate = estimator.judge(plan)?;
-    estimator.add_assumptions(plan, &mut estimate);
+    estimator.finish(plan, &mut estimate);
     Ok(estimate)
 }
 
@@ -35,7 +35,7 @@ struct Worst<'a> {
 type Outcome = (Verdict, Bytes);
 
 impl Estimator<'_> {
-    /// The estimate without the workload's assumptions, which change neither its figures nor its verdict.
+    /// The figures and the verdict.
     pub fn judge(self, plan: &Plan) -> Result<Estimate, InputError> {
         let mut estimate = pricing::estimate(plan, self.catalog, self.overrides)?;
         let refusal = plan
@@ -52,8 +52,14 @@ impl Estimator<'_> {
         Ok(estimate)
     }
 
+    /// Adds what changes neither the figures nor the verdict.
+    pub fn finish(self, plan: &Plan, estimate: &mut Estimate) {
+        estimate.warnings.extend(plan.beyond_queues());
+        self.add_assumptions(plan, estimate);
+    }
+
     /// Lists the defaults that the workload takes for unset keys, and marks those that the verdict turns on.
-    pub fn add_assumptions(self, plan: &Plan, estimate: &mut Estimate) {
+    fn add_assumptions(self, plan: &Plan, estimate: &mut Estimate) {
         let rules = plan.workload.rules();
         let mut assumed = if estimate.verdict == Verdict::Unsupported { Vec::new() } else { rules.assumed(&plan.run) };
         let of_the_workload = assumed.len();

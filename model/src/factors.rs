@@ -45,7 +45,7 @@ pub(crate) fn gcd(a: u64, b: u64) -> u64 {
 }
 
 /// Whether a positive `length` has only the factors for which FFTs are quickest: 2, 3, 5 and 7.
-pub(crate) fn is_friendly(length: u64) -> bool {
+pub fn is_friendly(length: u64) -> bool {
     rough_part(length) <= 1
 }
 

@@ -22,6 +22,7 @@ clusters
 clusters polaris
 clusters leonardo --file > ours.toml
 clusters ours.toml
+codes x3d2
 codes --json
 new custom > plan.toml
 new cans --formulas > mine.toml

@@ -58,7 +58,7 @@ enum Command {
     Cards(cards::Args),
     /// List the clusters that job scripts can be written for, or check your own cluster's file
     Clusters(clusters::Args),
-    /// List the codes that can be planned
+    /// List the codes that can be planned, or the keys of one
     Codes(codes::Args),
     /// Print a plan for one of them, to start from
     New(codes::NewArgs),

@@ -2,7 +2,8 @@
 
 use std::{convert::Infallible, sync::Arc};
 
-use gridroom_model::wire::{self, FromAgent, MeasureRequest, Refusal, ToAgent};
+use gridroom::messages::{FromAgent, ToAgent};
+use gridroom_model::wire::{self, MeasureRequest, Refusal};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{

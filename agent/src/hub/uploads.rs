@@ -2,10 +2,11 @@
 
 use std::{convert::Infallible, sync::Arc};
 
+use gridroom::messages::Receipt;
 use gridroom_model::{
     InputError, ProfileFile,
     limits::Limit,
-    wire::{self, Receipt, Refusal},
+    wire::{self, Refusal},
 };
 use jiff::{SignedDuration, Timestamp};
 

@@ -7,9 +7,10 @@ use std::{
     time::Duration,
 };
 
+use gridroom::messages::Receipt;
 use gridroom_model::{
     ProfileFile,
-    wire::{Receipt, ToPage, route},
+    wire::{ToPage, route},
 };
 
 use crate::support::{Hub, PATIENCE, Socket, profile_on};

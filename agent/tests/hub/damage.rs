@@ -5,9 +5,10 @@ use std::{
     time::SystemTime,
 };
 
+use gridroom::messages::Receipt;
 use gridroom_model::{
     ProfileFile,
-    wire::{Flaw, Receipt, Standing, route},
+    wire::{Flaw, Standing, route},
 };
 
 use crate::support::{Hub, profile_on};

@@ -2,9 +2,10 @@
 
 use std::process::Command;
 
+use gridroom::messages::Receipt;
 use gridroom_model::{
     Catalog, Link, Plan, ProfileFile, estimate,
-    wire::{self, Code, LongLink, Receipt, ShortLink, route},
+    wire::{self, Code, LongLink, ShortLink, route},
 };
 use rlimit::Resource;
 

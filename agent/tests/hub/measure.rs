@@ -7,10 +7,11 @@ use std::{
     thread,
 };
 
+use gridroom::messages::{FromAgent, ToAgent};
 use gridroom_model::{
     Catalog, Evidence, InputError, Plan, estimate,
     fft::{FftPlan, FftType, Shape},
-    wire::{self, Code, FromAgent, MeasureRequest, ToAgent, route},
+    wire::{self, Code, MeasureRequest, route},
 };
 use tokio_tungstenite::tungstenite;
 

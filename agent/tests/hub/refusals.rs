@@ -6,7 +6,8 @@ use std::{
     net::TcpStream,
 };
 
-use gridroom_model::wire::{Code, Receipt, Refusal, ToAgent, ToPage, route};
+use gridroom::messages::{Receipt, ToAgent};
+use gridroom_model::wire::{Code, Refusal, ToPage, route};
 
 use crate::support::{Hub, PATIENCE, Socket, profile, profile_on};
 

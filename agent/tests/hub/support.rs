@@ -13,10 +13,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+use gridroom::messages::Receipt;
 use gridroom_model::{
     Bytes, Catalog, ProfileFile,
     profile::Record,
-    wire::{self, FromPage, Index, Listing, Nodes, Receipt, Refusal, ToPage, route},
+    wire::{self, FromPage, Index, Listing, Nodes, Refusal, ToPage, route},
 };
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;

@@ -11,7 +11,7 @@ use super::{
 use crate::Precision;
 
 /// Where cuFFT's 32-bit kernels end.
-pub(super) const LARGE: u64 = 1 << 31;
+pub const LARGE: u64 = 1 << 31;
 
 macro_rules! traits {
     ($($(#[$doc:meta])* $name:ident),* $(,)?) => {
@@ -19,7 +19,7 @@ macro_rules! traits {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
         #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
         #[serde(rename_all = "snake_case")]
-        pub(super) enum Trait { $($(#[$doc])* $name),* }
+        pub enum Trait { $($(#[$doc])* $name),* }
 
         impl Trait {
             pub const ALL: &[Self] = &[$(Self::$name),*];
@@ -77,7 +77,7 @@ impl Trait {
 
 /// A set of [`Trait`]s.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Traits(u32);
+pub struct Traits(u32);
 
 impl Traits {
     pub fn has(self, one: Trait) -> bool {
@@ -95,7 +95,7 @@ impl Traits {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Anatomy {
+pub struct Anatomy {
     pub traits: Traits,
     pub sizes: Sizes,
 }
@@ -107,13 +107,19 @@ impl Anatomy {
     }
 
     /// The same, in a library that has only some of the table's kernels.
-    pub fn with_kernels(shape: &Shape, ranks: u64, axes: &Axes, kernels: Kernels) -> Self {
+    pub(super) fn with_kernels(shape: &Shape, ranks: u64, axes: &Axes, kernels: Kernels) -> Self {
         Self::with_limit(shape, ranks, axes, kernels, LARGE)
     }
 
     /// A spectrum is slightly larger than its stage, so a few shapes straddle the 32-bit limit. Too
     /// few are measured to trust their rule alone; these are the same shape on either side of it.
-    pub fn either_side(&self, shape: &Shape, ranks: u64, axes: &Axes, kernels: Kernels) -> impl Iterator<Item = Self> {
+    pub(super) fn either_side(
+        &self,
+        shape: &Shape,
+        ranks: u64,
+        axes: &Axes,
+        kernels: Kernels,
+    ) -> impl Iterator<Item = Self> {
         let straddles = self.traits.has(Trait::LargeModes) && !self.traits.has(Trait::LargeStage);
         let limits = straddles.then(|| [self.sizes.get(Term::Stage) / ranks, shape.modes() / ranks + 1]);
         limits.into_iter().flatten().map(move |limit| Self::with_limit(shape, ranks, axes, kernels, limit))

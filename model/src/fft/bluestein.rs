@@ -7,7 +7,7 @@ const KERNEL_PRIMES: [u64; 31] = [
 ];
 
 /// The largest prime factor of a positive `length`, or `None` if it needs Bluestein's algorithm.
-pub(super) fn largest_factor(length: u64) -> Option<u64> {
+pub fn largest_factor(length: u64) -> Option<u64> {
     let mut rest = length >> length.trailing_zeros();
     if rest == 1 {
         return Some(2);
@@ -24,13 +24,13 @@ pub(super) fn largest_factor(length: u64) -> Option<u64> {
 }
 
 /// Whether a positive `length` has a prime factor above 127.
-pub(crate) fn is_bluestein(length: u64) -> bool {
+pub fn is_bluestein(length: u64) -> bool {
     let odd = length >> length.trailing_zeros();
     odd > 127 && largest_factor(odd).is_none()
 }
 
 /// The length of the convolution that Bluestein's algorithm turns a transform into.
-pub(super) fn convolution(length: u64) -> u64 {
+pub fn convolution(length: u64) -> u64 {
     let least = 2 * length - 1;
     let mut best = least.next_power_of_two();
     if best <= 8192 {

@@ -4,41 +4,39 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bytes, InputError, stored_as_text::stored_as_text};
+use crate::{Bytes, InputError, keys::words, stored_as_text::stored_as_text};
 
-/// A count of complex values that a shape has.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Term {
-    /// The complex transform along the last axis: all the points, or half of them if real.
-    Stage,
-    /// The spectrum.
-    Modes,
-    /// The spectrum of half the batch, where an odd real transform pairs it up.
-    PairedModes,
-    /// The lines of [`Term::Stage`].
-    Lines,
-    Batch,
-    /// Two buffers for the convolutions of a heavy last axis.
-    LastConvolution,
-    /// The same for the largest heavy outer axis.
-    OuterConvolution,
-    /// That axis's lines.
-    OuterLines,
+words! {
+    /// A count of complex values that a shape has, and its symbol.
+    pub enum Term {
+        /// The complex transform along the last axis: all the points, or half of them if real.
+        Stage = "S",
+        /// The spectrum.
+        Modes = "H",
+        /// The spectrum of half the batch, where an odd real transform pairs it up.
+        PairedModes = "P",
+        /// The lines of [`Term::Stage`].
+        Lines = "l",
+        Batch = "b",
+        /// Two buffers for the convolutions of a heavy last axis.
+        LastConvolution = "C",
+        /// The same for the largest heavy outer axis.
+        OuterConvolution = "O",
+        /// That axis's lines.
+        OuterLines = "o",
+    }
 }
-
-/// How each [`Term`] is written.
-const SYMBOLS: [&str; 8] = ["S", "H", "P", "l", "b", "C", "O", "o"];
 
 /// The value of each [`Term`] for one shape.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Sizes {
+pub struct Sizes {
     element: Bytes,
-    counts: [u64; SYMBOLS.len()],
+    counts: [u64; Term::ALL.len()],
 }
 
 impl Sizes {
     pub fn new(element: Bytes) -> Self {
-        Self { element, counts: [0; SYMBOLS.len()] }
+        Self { element, counts: [0; Term::ALL.len()] }
     }
 
     pub fn get(&self, term: Term) -> u64 {
@@ -52,7 +50,7 @@ impl Sizes {
 
 /// Small multiples of terms, added up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Sum([u8; SYMBOLS.len()]);
+pub struct Sum([u8; Term::ALL.len()]);
 
 impl Sum {
     pub fn plus(mut self, times: u8, term: Term) -> Self {
@@ -74,7 +72,7 @@ impl Sum {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
-pub(super) enum Form {
+pub enum Form {
     /// It needs the larger of two sums: for the last axis and for the others, which run in turn.
     Needs(Sum, Sum),
     Refuses,
@@ -99,7 +97,7 @@ impl Form {
 
 impl fmt::Display for Sum {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let terms = self.0.iter().zip(SYMBOLS).filter(|(times, _)| **times > 0);
+        let terms = self.0.iter().zip(Term::ALL.map(Term::name)).filter(|(times, _)| **times > 0);
         let terms: Vec<_> = terms
             .map(|(times, symbol)| if *times == 1 { symbol.into() } else { format!("{times} {symbol}") })
             .collect();
@@ -121,7 +119,7 @@ fn read_sum(text: &str) -> Option<Sum> {
     let mut sum = Sum::default();
     for term in text.split(" + ").filter(|term| *term != "0") {
         let (times, symbol) = term.split_once(' ').unwrap_or(("1", term));
-        sum.0[SYMBOLS.iter().position(|known| *known == symbol)?] = times.parse().ok()?;
+        sum.0[Term::WORDS.iter().position(|known| *known == symbol)?] = times.parse().ok()?;
     }
     Some(sum)
 }

@@ -9,7 +9,7 @@ use crate::{Precision, factors::is_friendly};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-pub(super) struct Lengths {
+pub struct Lengths {
     /// Bluestein lengths from here on convolve in the work area. Shorter ones do it on the chip.
     pub heavy_from: u64,
     /// Complex transforms along the contiguous axis that take one pass.
@@ -28,7 +28,7 @@ pub(super) struct Lengths {
 
 /// One of the sets of [`Lengths`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub enum Role {
     Inner,
     Outer,
     LargeInner,
@@ -73,7 +73,7 @@ impl Lengths {
 }
 
 /// The length of the complex transform behind a real one.
-pub(super) fn complex_length(real: u64) -> u64 {
+pub fn complex_length(real: u64) -> u64 {
     if real.is_multiple_of(2) { real / 2 } else { real }
 }
 
@@ -81,7 +81,7 @@ pub(super) fn complex_length(real: u64) -> u64 {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-pub(super) struct Axes {
+pub struct Axes {
     pub effort: Effort,
     pub single: Lengths,
     pub double: Lengths,
@@ -119,7 +119,7 @@ pub enum Effort {
 }
 
 impl Effort {
-    pub(super) fn covers(self, length: u64) -> bool {
+    pub fn covers(self, length: u64) -> bool {
         self == Self::Full || length.is_power_of_two() || length <= 4096 && is_friendly(length)
     }
 }
@@ -128,7 +128,7 @@ impl Effort {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-pub(super) struct Cheap {
+pub struct Cheap {
     #[serde(rename = "gaps", with = "gaps")]
     #[cfg_attr(feature = "schema", schemars(with = "Vec<u32>"))]
     pub lengths: Vec<u64>,

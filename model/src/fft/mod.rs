@@ -1,21 +1,21 @@
-//! What cuFFT's plans take: their shapes, the table that predicts their work areas, and how the
-//! table is learned.
+//! What cuFFT's plans take: their shapes, and the table that predicts their work areas.
 //!
 //! A work area is one of a few formulas in the shape's sizes. Which one depends on a few traits of
 //! the shape: whether each axis takes one pass or several, whether it needs Bluestein's algorithm,
 //! whether it has 2^31 points. A table holds the lengths that are cheap in each position, and a
-//! decision tree from traits to formulas. Both are measured, so any release can be learned.
+//! decision tree from traits to formulas. Both are measured, so the agent can learn any release.
 
-mod anatomy;
-mod bluestein;
+#![allow(missing_docs, reason = "a table's parts are public only for the agent that learns it")]
+
+pub mod anatomy;
+pub mod bluestein;
 mod distributed;
-mod form;
+pub mod form;
 mod kernels;
-pub mod learn;
-mod lengths;
+pub mod lengths;
 pub(crate) mod rocfft;
 mod shape;
-mod table;
+pub mod table;
 mod work_area;
 
 pub(crate) use bluestein::is_bluestein;

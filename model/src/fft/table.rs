@@ -11,7 +11,7 @@ use super::{
 use crate::{Bytes, Evidence, Span, evidence::KnownSize, fft::WorkArea};
 
 /// One allocation step: a prediction this close is right.
-pub(super) const CLOSE_ENOUGH: Bytes = Bytes::mib(2);
+pub const CLOSE_ENOUGH: Bytes = Bytes::mib(2);
 /// The most copies of the spectrum that any release was seen to need.
 pub(crate) const MOST_SPECTRA: u64 = 19;
 const MOST_WITHOUT_CONVOLUTION: u64 = 5;
@@ -21,15 +21,15 @@ const MOST_WITHOUT_CONVOLUTION: u64 = 5;
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct FftTable {
-    pub(super) axes: Axes,
-    pub(super) tree: Tree,
+    pub axes: Axes,
+    pub tree: Tree,
 }
 
 /// From a shape's traits to its rule.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Tree {
+pub enum Tree {
     /// With the trait, and without.
     If(Trait, Box<Tree>, Box<Tree>),
     Then(Rule),
@@ -38,7 +38,7 @@ pub(super) enum Tree {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-pub(super) struct Rule {
+pub struct Rule {
     pub form: Form,
     /// How far readings were from the form, for alignment and small tables.
     pub slack: Bytes,

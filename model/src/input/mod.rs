@@ -99,7 +99,11 @@ pub fn rewrite(original: &[u8], plan: &Plan) -> Result<Rewritten, InputError> {
     };
     let bytes = [mark.as_bytes(), &edits.apply(&original[mark.len()..])?].concat();
     // Reading the result back is the one sure test of what it holds.
-    let (held, wanted) = (read(&String::from_utf8_lossy(&bytes))?.plan.keys(), plan.keys());
+    let read_back = read(&String::from_utf8_lossy(&bytes)).map(|input| input.plan);
+    if is_plan(text) && read_back.as_ref() != Ok(&plan) {
+        return Err(InputError::new("this change cannot be written into the file as it is laid out; make it by hand"));
+    }
+    let (held, wanted) = (read_back?.keys(), plan.keys());
     let mut as_launched = held.clone();
     as_launched.extend(wanted.clone());
     let refusal = |plan: &Plan| plan.workload.rules().job(&plan.run).err();

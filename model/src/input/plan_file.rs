@@ -25,7 +25,8 @@ pub(super) fn rewrite<'a>(text: &'a str, held: &Plan, wanted: &Plan) -> Result<E
         // Left out, it follows the workload's keys, which may be about to change.
         held_keys.insert("gpus".into(), wanted.workload.rules().ranks().unwrap_or(1).into());
     }
-    file.update(&root, 0, &held_keys, &wanted_keys);
+    let end = file.end_of(&root, 0);
+    file.update(&root, (end, ""), &held_keys, &wanted_keys);
     Ok(file.edits)
 }
 
@@ -35,10 +36,15 @@ struct File<'a> {
 }
 
 impl File<'_> {
-    /// Updates a table whose own keys stand on lines of their own, from `start` on.
-    fn update(&mut self, table: &DeTable, start: usize, held: &Keys, wanted: &Keys) {
+    /// Where a new line goes in a table whose own keys stand on lines of their own, from `start` on.
+    fn end_of(&self, table: &DeTable, start: usize) -> usize {
         let plain = table.values().filter(|value| self.entries(value.get_ref()).is_none() && !self.is_section(value));
-        let end = self.edits.next_line(plain.map(|value| value.span().end).max().unwrap_or(start));
+        self.edits.next_line(plain.map(|value| value.span().end).max().unwrap_or(start))
+    }
+
+    /// Updates such a table. Its new keys go at `end`, after a `prefix` if it has no header of its own.
+    fn update(&mut self, table: &DeTable, (end, prefix): (usize, &str), held: &Keys, wanted: &Keys) {
+        let line = |key: &str, value: &Value| format!("{prefix}{}", key_line(key, value).trim_end());
         let mut tables = Vec::new();
         for key in wanted.keys().chain(held.keys().filter(|key| !wanted.contains_key(*key))) {
             let new = wanted.get(key);
@@ -49,25 +55,29 @@ impl File<'_> {
             let entries = written.and_then(|(_, value)| self.entries(value.get_ref()));
             match (written, entries, new) {
                 (_, Some(entries), _) => tables.push((key, entries)),
-                // Another cluster has nothing in common with this one.
-                (Some((_, old)), ..) if self.is_section(old) && key == "cluster" => {
-                    let mut lines = BTreeSet::new();
-                    self.lines_of(old, &mut lines);
-                    lines.into_iter().for_each(|(start, end)| self.edits.replace(start..end, ""));
-                    new.iter().for_each(|new| self.edits.insert_lines(end, key_line(key, new).trim_end()));
-                }
                 (Some((_, old)), ..) if self.is_section(old) => {
-                    let [held, wanted] = [held, wanted]
-                        .map(|keys| keys.get(key).and_then(Value::as_object).cloned().unwrap_or_default());
-                    old.get_ref()
-                        .as_table()
-                        .into_iter()
-                        .for_each(|table| self.update(table, old.span().start, &held, &wanted));
+                    match (old.get_ref().as_table(), held.get(key), new) {
+                        // Another cluster has nothing in common with this one.
+                        (Some(inner), Some(Value::Object(held)), Some(Value::Object(new))) if key != "cluster" => {
+                            let dotted = format!("{prefix}{key}.");
+                            let place = match self.has_header(old) {
+                                true => (self.end_of(inner, old.span().start), ""),
+                                false => (end, dotted.as_str()),
+                            };
+                            self.update(inner, place, held, new);
+                        }
+                        _ => {
+                            let mut lines = BTreeSet::new();
+                            self.lines_of(old, &mut lines);
+                            lines.into_iter().for_each(|(start, end)| self.edits.replace(start..end, ""));
+                            new.iter().for_each(|new| self.edits.insert_lines(end, &line(key, new)));
+                        }
+                    }
                 }
-                (Some((_, old)), _, Some(new)) => self.edits.replace(old.span(), &inline(new)),
+                (Some((_, old)), _, Some(new)) => self.update_inline(old, held.get(key), new),
                 (Some((name, old)), _, None) => self.remove(name.span().start, old.span().end),
                 (None, _, Some(new)) if new.get(0).is_some_and(Value::is_object) => tables.push((key, Vec::new())),
-                (None, _, Some(new)) => self.edits.insert_lines(end, key_line(key, new).trim_end()),
+                (None, _, Some(new)) => self.edits.insert_lines(end, &line(key, new)),
                 (None, _, None) => {}
             }
         }
@@ -80,13 +90,40 @@ impl File<'_> {
         }
     }
 
+    /// Changes as little of a value as it can, since a list may run over lines that have comments.
+    fn update_inline(&mut self, old: &Spanned<DeValue>, held: Option<&Value>, new: &Value) {
+        match (old.get_ref(), held, new) {
+            _ if held == Some(new) => {}
+            (DeValue::Array(items), Some(Value::Array(held)), Value::Array(new))
+                if [held.len(), new.len()] == [items.len(); 2] =>
+            {
+                let both = held.iter().zip(new);
+                items.iter().zip(both).for_each(|(old, (held, new))| self.update_inline(old, Some(held), new));
+            }
+            (DeValue::Table(table), Some(Value::Object(held)), Value::Object(new))
+                if !table.is_empty()
+                    && held.keys().all(|key| new.contains_key(key))
+                    && !table.values().any(|value| self.is_section(value)) =>
+            {
+                let last = table.values().map(|value| value.span().end).max().unwrap_or_default();
+                for (key, value) in new.iter().filter(|(key, value)| held.get(*key) != Some(value)) {
+                    match table.get(key.as_str()) {
+                        Some(old) => self.update_inline(old, held.get(key), value),
+                        None => self.edits.insert(last, &format!(", {}", key_line(key, value).trim_end())),
+                    }
+                }
+            }
+            _ => self.edits.replace(old.span(), &inline(new)),
+        }
+    }
+
     /// Keeps the entries that stay, so that removing one does not move its comments onto the next.
     fn update_entries(&mut self, key: &str, entries: &[Entry], [held, wanted]: [Vec<&Keys>; 2], added: &mut String) {
         let mut spare = held.len().saturating_sub(wanted.len());
         let mut wanted = wanted.into_iter().peekable();
         for (&(header, table), held) in entries.iter().zip(held) {
             match wanted.next_if(|&wanted| spare == 0 || wanted == held) {
-                Some(wanted) => self.update(table, header, held, wanted),
+                Some(wanted) => self.update(table, (self.end_of(table, header), ""), held, wanted),
                 None => {
                     spare = spare.saturating_sub(1);
                     let end = table.values().map(|value| value.span().end).max().unwrap_or(header);
@@ -114,10 +151,14 @@ impl File<'_> {
             DeValue::Array(entries) if self.entries(value.get_ref()).is_some() => entries.iter().collect(),
             _ => Vec::new(),
         };
-        if inner.is_empty() || self.text[value.span().start..].starts_with('[') && value.get_ref().is_table() {
+        if inner.is_empty() || self.has_header(value) {
             lines.insert((self.edits.line_start(value.span().start), self.edits.next_line(value.span().end)));
         }
         inner.into_iter().for_each(|value| self.lines_of(value, lines));
+    }
+
+    fn has_header(&self, value: &Spanned<DeValue>) -> bool {
+        value.get_ref().is_table() && self.text[value.span().start..].starts_with('[')
     }
 
     /// Whether it is a table that is written under a `[header]`, or with dotted keys.

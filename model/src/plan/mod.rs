@@ -4,6 +4,7 @@ mod changes;
 mod job;
 mod keys;
 mod nodes;
+mod own_input;
 mod text;
 
 use crate::{InputError, clusters::ClusterChoice, limits, risk, workload::Workload};

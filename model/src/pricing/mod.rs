@@ -66,7 +66,6 @@ pub fn estimate(plan: &Plan, catalog: &Catalog, overrides: Option<&Overrides>) -
         lookups: Lookups::new(sources.basis.cufft),
     };
     sources.add_caveats(&mut estimate);
-    estimate.warnings.extend(plan.beyond_queues());
     let rules = plan.workload.rules();
     let outcome = if sources.is_amd() && !rules.runs_on_amd() {
         Err(format!("{} {}, and the {} is an AMD card.", plan.workload.label(), rules.why_not_amd(), sources.card.name))

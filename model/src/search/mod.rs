@@ -113,7 +113,7 @@ impl Search {
     }
 
     fn finished(&self, mut candidate: Proposal) -> Proposal {
-        self.estimator().add_assumptions(&candidate.plan, &mut candidate.estimate);
+        self.estimator().finish(&candidate.plan, &mut candidate.estimate);
         candidate
     }
 

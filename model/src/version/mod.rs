@@ -96,10 +96,15 @@ impl fmt::Display for NvshmemVersion {
 impl FromStr for NvshmemVersion {
     type Err = InputError;
     fn from_str(text: &str) -> Result<Self, InputError> {
-        // With two numbers, TOML would read 3.10 as 3.1.
         match numbers(text)[..] {
+            // TOML and Python take 3.10 for the number 3.1.
+            [major, minor @ (1 | 2)] => Err(InputError::new(format!(
+                "{} is not clear; write {major}.{minor}.0 or {major}.{minor}0.0",
+                quote(text)
+            ))),
+            [major, minor] => Ok(Self(major, minor, 0)),
             [major, minor, patch] => Ok(Self(major, minor, patch)),
-            _ => Err(InputError::new(format!("{} is not an NVSHMEM version; write it like 3.4.5", quote(text)))),
+            _ => Err(InputError::new(format!("{} is not an NVSHMEM version; write it like 3.8 or 3.4.5", quote(text)))),
         }
     }
 }

@@ -1,4 +1,5 @@
-//! What a hub, its agents and its pages say to each other. `docs/protocol.md` describes the exchanges.
+//! What a hub and its pages say to each other; the agent's crate adds its own messages.
+//! `docs/protocol.md` describes the exchanges.
 //!
 //! Everything is JSON. Within one [`VERSION`] a release may add fields and kinds of message, so a
 //! reader ignores the fields that it does not know, and a client skips a hub's message that it cannot read.
@@ -14,7 +15,7 @@ pub use crate::limits::check_name;
 use crate::{InputError, limits::Limit};
 pub use fleet::{Agent, Calibration, Change, Flaw, Index, Listing, Node, Nodes, Offer, Standing};
 pub use measure::{MEASURED_BYTES, MEASURED_PLANS, MeasureRequest};
-pub use messages::{FromAgent, FromPage, LongLink, Receipt, ShortLink, ToAgent, ToPage};
+pub use messages::{FromPage, LongLink, ShortLink, ToPage};
 pub use refusal::{Code, Refusal};
 
 /// The version of the protocol that this release speaks.
@@ -30,9 +31,9 @@ pub mod route {
     pub const NODES: &str = "nodes.json";
     /// WebSocket: [`super::FromPage`] and [`super::ToPage`].
     pub const LIVE: &str = "api/v1/live";
-    /// WebSocket: profile files, each answered by a [`super::Receipt`].
+    /// WebSocket: profile files, each answered by a receipt.
     pub const UPLOAD: &str = "api/v1/upload";
-    /// WebSocket: [`super::FromAgent`] and [`super::ToAgent`].
+    /// WebSocket: an agent's own connection.
     pub const AGENT: &str = "api/v1/agent";
     /// POST a [`super::MeasureRequest`]: [`crate::Readings`].
     pub const MEASURE: &str = "api/v1/measure";

@@ -116,14 +116,16 @@ pub fn altered_profile(choices: &[u8]) -> bool {
     ProfileFile::new(facts, record).is_ok_and(|file| priced_with(file, plan))
 }
 
-/// A message, as each kind that it might be.
+/// A message as a `T`, if it is one.
+pub fn passed_on<T: DeserializeOwned + Serialize>(text: &str) -> Option<T> {
+    let message = wire::read(text).ok()?;
+    let written = wire::write(&message);
+    assert_eq!(wire::read::<T>(&written).map(|again| wire::write(&again)), Ok(written));
+    Some(message)
+}
+
+/// A message to or from a page, as each kind that it might be.
 pub fn message(text: &str) -> bool {
-    fn passed_on<T: DeserializeOwned + Serialize>(text: &str) -> Option<T> {
-        let message = wire::read(text).ok()?;
-        let written = wire::write(&message);
-        assert_eq!(wire::read::<T>(&written).map(|again| wire::write(&again)), Ok(written));
-        Some(message)
-    }
     let catalog = Catalog::bundled();
     let plan = Plan::from_toml(Workload::EXAMPLES[0]).unwrap();
     let adopted =
@@ -133,9 +135,6 @@ pub fn message(text: &str) -> bool {
         passed_on::<Nodes>(text).is_some(),
         passed_on::<FromPage>(text).is_some(),
         passed_on::<ToPage>(text).is_some(),
-        passed_on::<FromAgent>(text).is_some(),
-        passed_on::<ToAgent>(text).is_some(),
-        passed_on::<Receipt>(text).is_some(),
         passed_on::<Refusal>(text).is_some(),
         passed_on::<LongLink>(text).is_some(),
         passed_on::<ShortLink>(text).is_some(),

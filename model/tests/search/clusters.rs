@@ -77,7 +77,7 @@ fn an_own_clusters_capacity_holds_only_for_its_card() {
 #[test]
 fn a_fault_in_a_clusters_file_is_named_with_its_line() {
     for (line, cause) in [
-        ("gpus_per_nod = 2", "unknown field `gpus_per_nod`"),
+        ("gpus_per_nod = 2", "unknown key `gpus_per_nod`; did you mean `gpus_per_node`?"),
         ("version = 2", "upgrade gridroom"),
         ("scheduler = 'lsf'", "`slurm` or `pbs`"),
         ("host_memory = '512'", "give a unit"),

@@ -14,6 +14,7 @@ mod every;
 mod feat3;
 mod half;
 mod hila;
+mod keys;
 mod misread;
 mod namelist;
 mod parameters;

@@ -43,9 +43,46 @@ fn bytes_that_are_not_utf_8_stay_as_they_are() {
 }
 
 #[test]
+fn only_the_changed_value_moves_however_a_plan_is_laid_out() {
+    let list = "array = [ # all\n  { name = 'u', size = 'a' }, # first\n  { name = 'p', count = 3 } # second\n]\n";
+    let sections = "[let]\na = 'nx'\n[parameters.s] # stages\ndefault = 2\n";
+    let dotted = "let.a = 'nx' # cells\nparameters.s.default = 2\n";
+    for (rest, keys, old, new) in [
+        (dotted, "array.p.count=2", "count = 3", "count = 2"),
+        (dotted, "array.u.count=2", "'a' }", "'a', count = 2 }"),
+        (dotted, "let.a=ny", "'nx'", "\"ny\""),
+        (dotted, "grid=8x16", "8] # points", "16] # points"),
+        (sections, "let.a=ny", "'nx'", "\"ny\""),
+        (sections, "s=3", "# second\n]\n", "# second\n]\ns = 3\n"),
+    ] {
+        let text = format!("workload = 'custom'\ngrid = [8, # x\n  8] # points\n{list}{rest}");
+        for ending in ["\n", "\r\n"] {
+            let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', ending));
+            assert_eq!(rewritten(&saved(&text), keys).0, saved(&text.replace(old, new)), "{keys}");
+        }
+    }
+}
+
+#[test]
+fn any_layout_of_a_table_takes_new_keys_and_loses_old_ones() {
+    let layouts = [
+        "let.a = 'nx'\nparameters.s.default = 2",
+        "let = { a = 'nx' }\nparameters = { s.default = 2 }",
+        "[let]\na = 'nx'\n[parameters]\ns.default = 2",
+        "[let]\na = 'nx'\n[parameters.s]\ndefault = 2",
+    ];
+    let others = ["let = { a = 'nx', b = 'a' }\nparameters = { s = 3, t = { choices = [1, 2] } }", "", "let.b = 'ny'"];
+    let file = |rest: &str| format!("workload = 'custom'\ngrid = [8, 8]\n{rest}\n");
+    for (layout, other) in layouts.iter().flat_map(|layout| others.map(|other| (layout, other))) {
+        let wanted = Plan::from_toml(&file(other)).unwrap();
+        assert_eq!(Plan::from_toml(&holding(&file(layout), &wanted).0), Ok(wanted), "{layout}");
+    }
+}
+
+#[test]
 fn a_value_whose_letters_would_be_lost_is_not_written() {
     let bytes = latin_1("workload = 'custom'\ngrid = [8, 8]\narray = [{ name = 'Wärme', kind = 'real' }]");
-    let wanted = with(&input::read(&String::from_utf8_lossy(&bytes)).unwrap().plan, "array.0.count=2");
+    let wanted = with(&input::read(&String::from_utf8_lossy(&bytes)).unwrap().plan, "array.0.kind=");
     assert!(input::rewrite(&bytes, &wanted).unwrap_err().message.contains("save the file as UTF-8"));
 }
 

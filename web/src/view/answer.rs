@@ -1,6 +1,6 @@
 //! The answer, and all that someone who was sent a link needs to know of it.
 
-use gridroom_model::{Estimate, Plan, Verdict, phrases::extents, search};
+use gridroom_model::{Estimate, Plan, Verdict, phrases::extents};
 use gridroom_state::{Action, Answer, Fault, Probed, Same, Shown};
 use yew::prelude::*;
 

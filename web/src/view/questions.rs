@@ -1,9 +1,6 @@
 //! How many GPUs, and how large a grid.
 
-use gridroom_model::{
-    Grid,
-    search::{self, Locks},
-};
+use gridroom_model::{Grid, search::Locks};
 use gridroom_state::{
     Action, Same, State,
     searches::{Finding, Found, Largest, Offer, Topic},

@@ -15,6 +15,8 @@ const VERSION: u64 = 1;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// List the keys of this code's plans, each with its values, default and meaning
+    name: Option<String>,
     /// Print JSON for scripts
     #[arg(long)]
     json: bool,
@@ -55,6 +57,9 @@ fn describe((name, label): (&'static str, &'static str)) -> Result<Code> {
 }
 
 pub fn list(args: &Args) -> Result<()> {
+    if let Some(name) = &args.name {
+        return super::keys::list(name, args.json);
+    }
     let codes = Workload::offered().into_iter().map(describe).collect::<Result<Vec<_>>>()?;
     if args.json {
         return print_json_list(VERSION, codes);
@@ -65,7 +70,7 @@ pub fn list(args: &Args) -> Result<()> {
     });
     print(
         &(table(["Name", "Code", "Parameters of its description"], rows)
-            + "\n`gridroom new NAME` prints a plan to start from.\n"),
+            + "\n`gridroom codes NAME` lists its keys, and `gridroom new NAME` prints a plan to start from.\n"),
     )
 }
 

@@ -3,3 +3,4 @@
 pub mod cards;
 pub mod clusters;
 pub mod codes;
+mod keys;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use gridroom_model::{InputError, ProfileFile, cards, fft::learn::Effort, limits};
+use gridroom_model::{InputError, ProfileFile, cards, fft::lengths::Effort, limits};
 
 use crate::{
     cli::io::{

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use gridroom_model::{
-    Loaded, cards,
-    guard::{Ruling, Seen},
-    input, limits,
-    wire::MeasureRequest,
-};
+use gridroom_model::{Loaded, cards, input, limits, wire::MeasureRequest};
 
-use super::{fit::outcome, grant, options::PlanArgs};
+use super::{
+    fit::outcome,
+    grant,
+    options::PlanArgs,
+    ruling::{Ruling, Seen, rule},
+};
 use crate::{
     cli::{
         io::{
@@ -69,7 +69,7 @@ pub fn run(args: &Args) -> Result<Status> {
         (Seen::Nothing, false) => "the largest card known, the",
         _ => "this node's",
     };
-    let (ruling, estimate) = loaded.rule(seen)?;
+    let (ruling, estimate) = rule(&mut loaded, seen)?;
     let (plan, card) = (&loaded.plan, &estimate.basis.card_name);
     say(&format!("{}, on {} ({whose} {card}). {}", plan.subject(), plan.allocation(), outcome(&estimate)))?;
     match ruling {

@@ -8,5 +8,6 @@ pub mod fit;
 mod grant;
 pub mod guard;
 pub mod options;
+mod ruling;
 pub mod sweep;
 mod tiers;

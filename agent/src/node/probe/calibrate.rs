@@ -6,7 +6,7 @@ use anstream::eprintln;
 use anyhow::Result;
 use gridroom_model::{
     Bytes, Profile, ProfileFile,
-    fft::learn::{self, Effort},
+    fft::lengths::Effort,
     profile::{Cufftmp, Library, Record},
 };
 
@@ -16,6 +16,7 @@ use super::{
     journal::Journal,
     protocol::{FftLibrary, Gpu, Optional, Others},
     session::{Disturbed, Session},
+    table,
 };
 use crate::folders;
 
@@ -86,7 +87,7 @@ pub(super) fn calibrate(gpu: &dyn Gpu, options: Options) -> Result<ProfileFile> 
     }
     let mut pool = FftWorkers::new(gpu, workers(options.workers, free), journal)?;
     eprintln!("Learning cuFFT's work areas with {} processes", pool.workers());
-    let (table, score) = learn::learn(&mut pool, cufft, options.effort)?;
+    let (table, score) = table::learn(&mut pool, cufft, options.effort)?;
     remarks
         .extend(pool.lost.first().map(|first| format!("{} plans got no answer, the first {first}", pool.lost.len())));
 

@@ -12,7 +12,7 @@ use std::{
 use anyhow::{Result, bail};
 use gridroom_model::{
     Bytes, Catalog,
-    fft::{FftPlan, learn::Effort},
+    fft::{FftPlan, lengths::Effort},
     profile::Device,
     version::{ComputeCapability, CufftVersion},
 };

@@ -9,15 +9,13 @@ use std::{
 
 use anstream::eprintln;
 use anyhow::{Result, bail};
-use gridroom_model::fft::{
-    FftPlan, Shape,
-    learn::{Answer, Oracle},
-};
+use gridroom_model::fft::{FftPlan, Shape};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{
     journal::Journal,
     protocol::{FftLibrary, Gpu, Op, Outcome, Worker},
+    table::{Answer, Oracle},
 };
 use crate::node::gpu::GpuError;
 

@@ -8,7 +8,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use gridroom_model::fft::{Shape, learn::Answer};
+use gridroom_model::fft::Shape;
+
+use super::table::Answer;
 
 /// A first line that names the card and the library, then a line of JSON for each answer.
 #[derive(Default)]

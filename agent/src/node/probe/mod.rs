@@ -23,6 +23,7 @@ mod session;
 #[cfg(test)]
 #[path = "../../../../model/tests/formats/shape.rs"]
 mod shape;
+mod table;
 pub mod validate;
 pub mod worker;
 

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use gridroom_model::{
     Bytes, Readings, Span, cards,
     evidence::KnownSize,
-    fft::{FftPlan, WorkArea, learn::Answer},
+    fft::{FftPlan, WorkArea},
     figures::{CufftmpState, FixedCost, LibraryFigures},
 };
 
@@ -12,6 +12,7 @@ use super::{
     cufftmp, fft_workers,
     protocol::{FftLibrary, Gpu, Op, Optional, Others},
     session::{Disturbed, Session},
+    table::Answer,
 };
 use crate::node::gpu::GpuError;
 

@@ -11,10 +11,7 @@ use fastrand::Rng;
 use gridroom_model::{
     Bytes, Catalog, Plan, Precision, Span, estimate,
     evidence::KnownSize,
-    fft::{
-        FftPlan, FftType, Shape, Transform, WorkArea,
-        learn::{self, Answer, Oracle, sample},
-    },
+    fft::{FftPlan, FftType, Shape, Transform, WorkArea},
     plan::Target,
     profile::Score,
     version::CufftVersion,
@@ -28,6 +25,7 @@ use super::{
     protocol::{FftLibrary, Gpu, Op, Optional},
     replay,
     session::Session,
+    table::{self, Answer, Oracle, sample},
 };
 
 /// The version of the JSON.
@@ -137,11 +135,11 @@ impl<'a> Trial<'a> {
 
         let pairs = || predicted.iter().copied().zip(answers.iter().copied());
         let is_miss =
-            |pair: &(WorkArea, Answer)| pair.1 != Answer::Lost && learn::score(self.cufft, [*pair]).right == 0;
+            |pair: &(WorkArea, Answer)| pair.1 != Answer::Lost && table::score(self.cufft, [*pair]).right == 0;
         let one_copy = shapes.iter().map(|shape| WorkArea::Needs(KnownSize::predicted(shape.spectrum())));
         Ok(WorkAreas {
-            table: learn::score(self.cufft, pairs()),
-            one_copy: learn::score(self.cufft, one_copy.zip(answers.iter().copied())),
+            table: table::score(self.cufft, pairs()),
+            one_copy: table::score(self.cufft, one_copy.zip(answers.iter().copied())),
             bounded: predicted
                 .iter()
                 .filter(|area| matches!(area, WorkArea::Needs(known_size) if known_size.span.width() > Bytes::mib(2)))

@@ -4,9 +4,10 @@ use std::{convert::Infallible, fs, io, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use futures_util::{StreamExt, stream::FuturesUnordered};
+use gridroom::messages::{FromAgent, ToAgent};
 use gridroom_model::{
     ProfileFile,
-    wire::{self, Code, FromAgent, MeasureRequest, Refusal, ToAgent, route},
+    wire::{self, Code, MeasureRequest, Refusal, route},
 };
 use tokio::{
     sync::{Notify, watch},

@@ -4,9 +4,10 @@ use std::{net::IpAddr, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures_util::{SinkExt, StreamExt};
+use gridroom::messages::Receipt;
 use gridroom_model::{
     InputError, ProfileFile, Readings,
-    wire::{self, Code, MeasureRequest, Receipt, Refusal, route},
+    wire::{self, Code, MeasureRequest, Refusal, route},
 };
 use reqwest::{
     Response, StatusCode, Url,

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use gridroom_model::{Bytes, search};
+use gridroom_model::Bytes;
 use gridroom_state::{
     Answer, Same, State,
     searches::{Finding, Found, Point, Topic},

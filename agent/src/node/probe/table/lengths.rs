@@ -1,7 +1,7 @@
 //! Finds which lengths are cheap in each position, and where Bluestein lengths become heavy.
 
 use super::{Answer, Effort, Oracle};
-use crate::{
+use gridroom_model::{
     Bytes, Precision,
     fft::{
         FftType, Shape, Transform,

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use super::*;
-use crate::{
+use gridroom_model::{
     Evidence,
     fft::bluestein::{convolution, is_bluestein, largest_factor},
 };
@@ -86,7 +86,7 @@ fn a_release_whose_real_lengths_take_one_copy_is_not_asked_about_every_length() 
         }
     };
     let Ok(axes) = lengths::learn(&mut Invented(library), Effort::Full);
-    let direct = &axes.of(crate::Precision::Double).forward.lengths;
+    let direct = &axes.of(gridroom_model::Precision::Double).forward.lengths;
     assert_eq!(*direct, (1..=12).map(|power| 1 << power).collect::<Vec<_>>());
     assert!(asked.get() < 25_000, "{}", asked.get());
 }
@@ -120,7 +120,7 @@ fn a_family_that_no_formula_explains_becomes_bounded_and_leaves_the_rest_alone()
     assert!(own.right < own.plans);
     assert_eq!(score_on_fresh_plans(&table, library).above_high, 0);
     for (last, evidence) in [(243, Evidence::Bounded), (256, Evidence::Predicted), (286, Evidence::Bounded)] {
-        let shape = Shape::new(&[512, 512, last], 1, crate::fft::FftType::D2Z).unwrap();
+        let shape = Shape::new(&[512, 512, last], 1, gridroom_model::fft::FftType::D2Z).unwrap();
         assert!(
             matches!(table.work_area(&shape), WorkArea::Needs(known_size) if known_size.evidence == evidence),
             "{shape}"

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::{
+use gridroom_model::{
     factors::is_friendly,
     fft::{
         FftType, Shape,

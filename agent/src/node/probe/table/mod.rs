@@ -10,11 +10,19 @@ pub mod sample;
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
+use gridroom_model::{
+    Bytes,
+    fft::{
+        FftTable, Shape, WorkArea,
+        anatomy::Anatomy,
+        lengths::{Axes, Effort},
+        table::CLOSE_ENOUGH,
+    },
+    profile::Score,
+    version::CufftVersion,
+};
 use serde::{Deserialize, Serialize};
 
-pub use super::lengths::Effort;
-use super::{FftTable, Shape, anatomy::Anatomy, lengths::Axes, table::CLOSE_ENOUGH};
-use crate::{Bytes, fft::WorkArea, profile::Score, version::CufftVersion};
 use fit::{Fit, Reading};
 
 /// What a library said to one plan.

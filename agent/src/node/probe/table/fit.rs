@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
-use crate::{
+use gridroom_model::{
     Bytes,
     fft::{
         Shape,

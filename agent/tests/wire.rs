@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+use gridroom::messages::{FromAgent, Receipt, ToAgent};
 use gridroom_model::{
     InputError, Readings,
     wire::{self, *},
@@ -15,7 +16,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 fn frozen() -> Vec<(&'static str, &'static str)> {
-    include_str!("version-1.txt").lines().map(|line| line.split_once(' ').unwrap()).collect()
+    include_str!("../../model/tests/wire/version-1.txt").lines().map(|line| line.split_once(' ').unwrap()).collect()
 }
 
 /// Reads `text` as a `kind`, checks it as its receiver would, and writes it again.
@@ -82,7 +83,7 @@ fn a_later_releases_fields_and_codes_are_tolerated() {
 
 #[test]
 fn the_documents_examples_are_messages() {
-    let examples: Vec<_> = include_str!("../../../docs/protocol.md").split("```json").skip(1).collect();
+    let examples: Vec<_> = include_str!("../../docs/protocol.md").split("```json").skip(1).collect();
     assert!(examples.len() >= 5);
     for example in examples.iter().map(|rest| rest.split("```").next().unwrap()) {
         let meant: Value = serde_json::from_str(example).unwrap();
