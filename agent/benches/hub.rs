@@ -65,7 +65,7 @@ async fn upload(address: &str, token: &str, text: String) {
 
 /// Does what an agent does when it starts, then stays connected.
 async fn start_agent(address: &str, token: &str, file: ProfileFile) {
-    let hello = FromAgent::Hello(wire::Agent {
+    let hello = FromAgent::Hello(wire::AgentInfo {
         node: file.record().node.clone(),
         cluster: file.record().cluster.clone(),
         version: file.record().agent.clone(),

@@ -3,7 +3,7 @@
 use gridroom_model::{
     Readings,
     profile::ProfileId,
-    wire::{Agent, MeasureRequest, Refusal},
+    wire::{AgentInfo, HubRefusal, MeasureRequest},
 };
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,7 @@ pub enum Receipt {
         new: bool,
     },
     /// It is not.
-    Refused(Refusal),
+    Refused(HubRefusal),
 }
 
 /// What an agent sends on `route::AGENT`.
@@ -27,7 +27,7 @@ pub enum Receipt {
 #[serde(rename_all = "snake_case")]
 pub enum FromAgent {
     /// Its first message, sent again when anything in it changes.
-    Hello(Agent),
+    Hello(AgentInfo),
     /// The answer to a [`ToAgent::Measure`].
     Measured {
         /// The request's.
@@ -40,7 +40,7 @@ pub enum FromAgent {
         /// The request's.
         id: u64,
         /// The cause.
-        refusal: Refusal,
+        refusal: HubRefusal,
     },
 }
 
@@ -58,5 +58,5 @@ pub enum ToAgent {
         request: MeasureRequest,
     },
     /// The hub closes the socket after this.
-    Refused(Refusal),
+    Refused(HubRefusal),
 }

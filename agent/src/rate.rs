@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use gridroom_model::wire::{Code, Refusal};
+use gridroom_model::wire::{HubRefusal, RefusalCode};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -22,12 +22,12 @@ impl PerMinute {
         Self { most, what, admitted: VecDeque::new() }
     }
 
-    pub fn admit(&mut self, now: Instant) -> Result<(), Refusal> {
+    pub fn admit(&mut self, now: Instant) -> Result<(), HubRefusal> {
         self.admitted.retain(|time| now - *time < MINUTE);
         if let Some(oldest) = self.admitted.front().filter(|_| self.admitted.len() >= self.most) {
             let wait = (MINUTE - (now - *oldest)).as_secs() + 1;
             let message = format!("the limit is {} {} a minute; try again in {wait} s", self.most, self.what);
-            return Err(Refusal::new(Code::RateLimited, message));
+            return Err(HubRefusal::new(RefusalCode::RateLimited, message));
         }
         self.admitted.push_back(now);
         Ok(())

@@ -36,7 +36,7 @@ fn pass_on(kind: &str, text: &str) -> Result<Value, InputError> {
         "Readings" => again::<Readings>(text),
         "LongLink" => again::<LongLink>(text),
         "ShortLink" => again::<ShortLink>(text),
-        "Refusal" => again::<Refusal>(text),
+        "Refusal" => again::<HubRefusal>(text),
         _ => panic!("{kind} is no kind of message"),
     }
 }
@@ -78,7 +78,7 @@ fn a_later_releases_fields_and_codes_are_tolerated() {
         let later = text.replace(r#""card":"#, r#""later":[1],"card":"#).replace(r#""code":"#, r#""later":{},"code":"#);
         assert_eq!(pass_on(kind, &later), pass_on(kind, text));
     }
-    assert_eq!(wire::read::<Refusal>(r#"{"code":"later","message":""}"#).unwrap().code, Code::Failed);
+    assert_eq!(wire::read::<HubRefusal>(r#"{"code":"later","message":""}"#).unwrap().code, RefusalCode::Failed);
 }
 
 #[test]

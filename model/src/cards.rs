@@ -79,7 +79,7 @@ pub struct Card {
     pub nvlink: Nvlink,
 }
 
-struct Listed {
+struct ListedCard {
     id: &'static str,
     name: &'static str,
     architecture: Architecture,
@@ -101,18 +101,26 @@ const fn nvidia(
     nvlink: Nvlink,
     visible: [u64; 3],
     driver_name: &'static [&'static str],
-) -> Listed {
+) -> ListedCard {
     let architecture = Architecture::Cuda(ComputeCapability(major, minor));
-    Listed { id, name, architecture, multiprocessors, nvlink, visible, driver_name }
+    ListedCard { id, name, architecture, multiprocessors, nvlink, visible, driver_name }
 }
 
-const fn amd(id: &'static str, name: &'static str, units: u32, visible: [u64; 3]) -> Listed {
+const fn amd(id: &'static str, name: &'static str, units: u32, visible: [u64; 3]) -> ListedCard {
     let architecture = Architecture::Amd;
-    Listed { id, name, architecture, multiprocessors: Some(units), nvlink: MOST_LINKS, visible, driver_name: &["AMD"] }
+    ListedCard {
+        id,
+        name,
+        architecture,
+        multiprocessors: Some(units),
+        nvlink: MOST_LINKS,
+        visible,
+        driver_name: &["AMD"],
+    }
 }
 
 #[rustfmt::skip]
-const LISTED: &[Listed] = &[
+const LISTED: &[ListedCard] = &[
     nvidia("p100-16gb",       "P100 16 GB",      (6, 0),  Some(56),  Node(4),      [16_176, 16_276, 16_376],    &["P100"]),
     nvidia("v100-16gb",       "V100 16 GB",      (7, 0),  Some(80),  Node(6),      [16_050, 16_151, 16_160],    &["V100"]),
     nvidia("v100-32gb",       "V100 32 GB",      (7, 0),  Some(80),  Node(6),      [32_400, 32_500, 32_600],    &["V100"]),
@@ -147,7 +155,7 @@ const LISTED: &[Listed] = &[
     amd("mi300x", "MI300X",          304, [195_500, 196_592, 196_592]),
 ];
 
-impl Listed {
+impl ListedCard {
     fn card(&self) -> Card {
         let [low, expected, high] = self.visible;
         Card {
@@ -233,7 +241,7 @@ impl Card {
 
 /// The listed cards, with their published capacities.
 pub fn listed() -> impl Iterator<Item = Card> {
-    LISTED.iter().map(Listed::card)
+    LISTED.iter().map(ListedCard::card)
 }
 
 /// The card that a measured device is, with its measured capacity.
@@ -248,7 +256,7 @@ pub fn identify(device: &Device) -> Card {
             && !words.contains(&"MIG")
             && (low.scale(99, 100)..=high.scale(101, 100)).contains(&device.capacity)
     });
-    let card = listed.map_or_else(|| Card::unlisted(&own_id(device), &device.name, Span::default()), Listed::card);
+    let card = listed.map_or_else(|| Card::unlisted(&own_id(device), &device.name, Span::default()), ListedCard::card);
     Card { architecture: Architecture::Cuda(device.compute_capability), capacity: device.capacity.into(), ..card }
 }
 

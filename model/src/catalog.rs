@@ -14,17 +14,17 @@ use crate::{
 pub struct Catalog {
     cards: Arc<Vec<Card>>,
     /// The preferred ones first.
-    entries: Vec<Arc<Entry>>,
+    entries: Vec<Arc<CatalogEntry>>,
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) struct Entry {
+pub(crate) struct CatalogEntry {
     pub card: Card,
     pub file: ProfileFile,
     pub is_bundled: bool,
     /// One for each of its libraries.
     table_ids: Vec<TableId>,
-    standing: Standing,
+    standing: Preference,
 }
 
 /// The same for libraries that give the same work areas, so that only one of them need be asked.
@@ -33,7 +33,7 @@ pub(crate) struct TableId(usize);
 
 /// How readily a profile is chosen, the readiest last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Standing {
+enum Preference {
     Retracted,
     /// Other processes may have disturbed its readings. Like a retracted one, it is used only where it is named.
     Unchecked,
@@ -50,7 +50,7 @@ impl Catalog {
             for text in texts {
                 catalog.insert(
                     ProfileFile::from_json(text).expect("a test reads every bundled profile"),
-                    Standing::Full,
+                    Preference::Full,
                     true,
                 );
             }
@@ -62,22 +62,22 @@ impl Catalog {
     /// Adds a profile. For its card, a full calibration is preferred to a quick one, then the newest.
     pub fn add(&mut self, file: ProfileFile) {
         let standing = match file.record() {
-            record if !record.is_checked() => Standing::Unchecked,
-            record if record.quick => Standing::Quick,
-            _ => Standing::Full,
+            record if !record.is_checked() => Preference::Unchecked,
+            record if record.quick => Preference::Quick,
+            _ => Preference::Full,
         };
         self.insert(file, standing, false);
     }
 
     /// Adds a profile that is used only by the plans and links that name it.
     pub fn add_retracted(&mut self, file: ProfileFile) {
-        self.insert(file, Standing::Retracted, false);
+        self.insert(file, Preference::Retracted, false);
     }
 
-    fn insert(&mut self, file: ProfileFile, standing: Standing, is_bundled: bool) {
+    fn insert(&mut self, file: ProfileFile, standing: Preference, is_bundled: bool) {
         // Every release of gridroom has the bundled facts, whoever measures them again.
         let same = self.entries.extract_if(.., |entry| entry.file.id() == file.id()).next();
-        if let Some(bundled) = same.clone().filter(|same| same.is_bundled && standing == Standing::Unchecked) {
+        if let Some(bundled) = same.clone().filter(|same| same.is_bundled && standing == Preference::Unchecked) {
             return self.keep(bundled);
         }
         let is_bundled = is_bundled || same.as_ref().is_some_and(|same| same.is_bundled);
@@ -88,10 +88,10 @@ impl Catalog {
         };
         let table_ids = file.profile().libraries.iter().zip(unused..).map(id_of).collect();
         let card = cards::identify(&file.profile().device);
-        self.keep(Arc::new(Entry { card, file, is_bundled, table_ids, standing }));
+        self.keep(Arc::new(CatalogEntry { card, file, is_bundled, table_ids, standing }));
     }
 
-    fn keep(&mut self, entry: Arc<Entry>) {
+    fn keep(&mut self, entry: Arc<CatalogEntry>) {
         self.entries.push(entry);
         self.entries.sort_by(|a, b| {
             (b.standing, &b.file.record().measured_at).cmp(&(a.standing, &a.file.record().measured_at))
@@ -145,16 +145,16 @@ impl Catalog {
         self.current().any(|entry| entry.has_table_for(version))
     }
 
-    pub(crate) fn entry(&self, id: &ProfileId) -> Option<&Entry> {
+    pub(crate) fn entry(&self, id: &ProfileId) -> Option<&CatalogEntry> {
         self.entries.iter().map(Arc::as_ref).find(|entry| entry.file.id() == id)
     }
 
-    pub(crate) fn current(&self) -> impl DoubleEndedIterator<Item = &Entry> + Clone {
-        self.entries.iter().map(Arc::as_ref).filter(|entry| entry.standing > Standing::Unchecked)
+    pub(crate) fn current(&self) -> impl DoubleEndedIterator<Item = &CatalogEntry> + Clone {
+        self.entries.iter().map(Arc::as_ref).filter(|entry| entry.standing > Preference::Unchecked)
     }
 }
 
-impl Entry {
+impl CatalogEntry {
     pub fn libraries(&self) -> impl Iterator<Item = (&Library, TableId)> {
         self.file.profile().libraries.iter().zip(self.table_ids.iter().copied())
     }
@@ -180,6 +180,6 @@ impl Entry {
     }
 
     pub fn is_retracted(&self) -> bool {
-        self.standing == Standing::Retracted
+        self.standing == Preference::Retracted
     }
 }

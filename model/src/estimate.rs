@@ -75,7 +75,7 @@ pub struct Estimate {
     /// A framework's pool, if the run uses one.
     pub pool: Option<PoolUse>,
     /// The fullest node's host memory, where it is modelled.
-    pub host: Option<Host>,
+    pub host: Option<HostMemory>,
     /// The risks that the plan does not accept.
     pub risks: Vec<Risk>,
     /// Those that it does.
@@ -134,7 +134,7 @@ impl fmt::Display for PoolUse {
 /// What the ranks of one node take of its host memory.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-pub struct Host {
+pub struct HostMemory {
     /// The expected peak.
     pub bytes: Bytes,
     /// The least that it can be.
@@ -171,14 +171,14 @@ pub struct HostLine {
     pub high: Bytes,
 }
 
-impl Host {
+impl HostMemory {
     /// Whether `size` leaves the margin free, as far as is known.
     pub(crate) fn has_room_for(&self, size: Bytes) -> bool {
         self.budget.is_none_or(|budget| size <= budget)
     }
 }
 
-impl fmt::Display for Host {
+impl fmt::Display for HostMemory {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} for {}, at most {}", self.bytes, counted(self.ranks.into(), "rank"), self.high)?;
         match (self.capacity.zip(self.budget), self.verdict) {
@@ -335,7 +335,7 @@ pub struct Report<'a> {
     pool: Option<PoolUse>,
     /// The fullest node's host memory. Absent where it is not modelled.
     #[serde(skip_serializing_if = "Option::is_none")]
-    host: Option<&'a Host>,
+    host: Option<&'a HostMemory>,
     /// Known ways to fail that have no size. With any, the run is at best borderline.
     #[cfg_attr(feature = "schema", schemars(skip_serializing_if = "<[_]>::is_empty"))]
     risks: &'a [Risk],
@@ -377,7 +377,7 @@ impl Estimate {
 
     /// What to say of host memory, whether or not it is modelled.
     pub fn host_summary(&self) -> String {
-        self.host.as_ref().map_or_else(|| "not modelled for this code.".into(), Host::to_string)
+        self.host.as_ref().map_or_else(|| "not modelled for this code.".into(), HostMemory::to_string)
     }
 
     /// What the verdict's own line must add to its label, like `if built with colours = 3`.

@@ -93,13 +93,13 @@ impl<'de> Deserialize<'de> for Grid {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
         #[serde(untagged, expecting = "expected positive whole numbers, like [512, 512, 256]")]
-        enum Written {
+        enum WrittenGrid {
             List(Vec<u64>),
             Text(String),
         }
-        match Written::deserialize(deserializer)? {
-            Written::List(lengths) => Self::new(&lengths),
-            Written::Text(text) => text.parse(),
+        match WrittenGrid::deserialize(deserializer)? {
+            WrittenGrid::List(lengths) => Self::new(&lengths),
+            WrittenGrid::Text(text) => text.parse(),
         }
         .map_err(de::Error::custom)
     }

@@ -34,7 +34,7 @@ pub struct Loaded {
     /// The plan as it was read, before any change.
     pub unchanged: Arc<Plan>,
     /// The file that it came from, if it did.
-    pub file: Option<File>,
+    pub file: Option<SourceFile>,
     /// The cards and profiles at hand.
     pub catalog: Catalog,
     /// A probe's or a link's figures.
@@ -55,7 +55,7 @@ pub struct Loaded {
 
 /// An input file that was read.
 #[derive(Clone, Debug)]
-pub struct File {
+pub struct SourceFile {
     /// What errors call it.
     pub name: String,
     /// Its contents.
@@ -100,7 +100,7 @@ impl Loaded {
             return Self::read(name, description.map_err(|error| error.in_file(name))?.as_bytes(), catalog);
         }
         let input = input::read(&text).map_err(|error| error.in_file(name))?;
-        let file = File { name: name.into(), bytes: bytes.into(), is_plan: input::is_plan(&text) };
+        let file = SourceFile { name: name.into(), bytes: bytes.into(), is_plan: input::is_plan(&text) };
         Ok(Self { file: Some(file), ..Self::new(input.plan, catalog) }.with_file_warnings(input.warnings))
     }
 

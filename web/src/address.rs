@@ -1,14 +1,14 @@
 //! The address bar and the browser's history.
 
 use gloo::utils::{history, window};
-use gridroom_state::{Entry, Step, View};
+use gridroom_state::{HistoryEntry, HistoryStep, View};
 use wasm_bindgen::JsValue;
 
 const NODES: &str = "?nodes";
 
-pub fn current() -> Entry {
+pub fn current() -> HistoryEntry {
     let location = window().location();
-    Entry {
+    HistoryEntry {
         view: if location.search().is_ok_and(|query| query == NODES) { View::Nodes } else { View::Planner },
         fragment: location.hash().unwrap_or_default().trim_start_matches('#').to_owned(),
         documents: history().state().ok().and_then(|state| state.as_string()),
@@ -16,15 +16,15 @@ pub fn current() -> Entry {
 }
 
 /// Says whether the browser took it. None takes more than some hundred changes in ten seconds.
-pub fn record(entry: &Entry, step: Step) -> bool {
+pub fn record(entry: &HistoryEntry, step: HistoryStep) -> bool {
     let query = if entry.view == View::Nodes { NODES } else { "" };
     let url = format!("{}{query}#{}", page(), entry.fragment);
     let documents = JsValue::from(entry.documents.as_deref());
     let before = current();
     // Safari refuses with an error, and Chromium without one.
     let _ = match step {
-        Step::New => history().push_state_with_url(&documents, "", Some(&url)),
-        Step::Amend => history().replace_state_with_url(&documents, "", Some(&url)),
+        HistoryStep::New => history().push_state_with_url(&documents, "", Some(&url)),
+        HistoryStep::Amend => history().replace_state_with_url(&documents, "", Some(&url)),
     };
     current() != before || before == *entry
 }

@@ -1,12 +1,12 @@
 //! The root component. It owns the state, and connects it to the browser, the hub and the searches.
 
 use gloo::{events::EventListener, timers::callback::Timeout, utils::document};
-use gridroom_state::{Action, Effect, Same, State, Step};
+use gridroom_state::{Action, Effect, HistoryStep, Same, State};
 use yew::prelude::*;
 
 use crate::{
     address, browser,
-    command::{Command, Sender},
+    command::{PageCommand, Sender},
     export,
     focus::{self, Keyboard},
     hub, incoming, searcher, storage, view,
@@ -23,10 +23,10 @@ pub struct Props {
 pub struct App {
     state: State,
     send: Sender,
-    hub: hub::Client,
-    searcher: searcher::Client,
+    hub: hub::HubClient,
+    searcher: searcher::SearchClient,
     /// How the history is to take the change that it has not yet seen. That can wait until the change is painted.
-    unrecorded: Option<Step>,
+    unrecorded: Option<HistoryStep>,
     /// The key of the field that is to get the keyboard.
     sought: Option<String>,
     keyboard: Option<Keyboard>,
@@ -36,7 +36,7 @@ pub struct App {
 }
 
 impl Component for App {
-    type Message = Command;
+    type Message = PageCommand;
     type Properties = Props;
 
     fn create(context: &Context<Self>) -> Self {
@@ -44,8 +44,8 @@ impl Component for App {
         let send = Sender(context.link().callback(|command| command));
         let mut app = Self {
             state: State::new(storage::kept()),
-            hub: hub::Client::new(send.clone()),
-            searcher: searcher::Client::new(context.props().new_worker.clone(), send.clone()),
+            hub: hub::HubClient::new(send.clone()),
+            searcher: searcher::SearchClient::new(context.props().new_worker.clone(), send.clone()),
             unrecorded: None,
             sought: None,
             keyboard: None,
@@ -58,29 +58,29 @@ impl Component for App {
         app
     }
 
-    fn update(&mut self, _: &Context<Self>, command: Command) -> bool {
-        let mut is_drawn = matches!(command, Command::Act(_) | Command::Answered(_) | Command::GoTo(_));
+    fn update(&mut self, _: &Context<Self>, command: PageCommand) -> bool {
+        let mut is_drawn = matches!(command, PageCommand::Act(_) | PageCommand::Answered(_) | PageCommand::GoTo(_));
         match command {
-            Command::Act(action) => self.act(action),
-            Command::Export(what) => export::export(what, &self.state, &self.hub, &self.send),
-            Command::OpenFiles(files) => incoming::open(files, &self.send),
-            Command::GoTo(key) => self.sought = Some(key),
-            Command::CatchUp => {
+            PageCommand::Act(action) => self.act(action),
+            PageCommand::Export(what) => export::export(what, &self.state, &self.hub, &self.send),
+            PageCommand::OpenFiles(files) => incoming::open(files, &self.send),
+            PageCommand::GoTo(key) => self.sought = Some(key),
+            PageCommand::CatchUp => {
                 is_drawn = self.sought.take().is_some();
                 self.catch_up();
             }
-            Command::Answered(answer) => {
+            PageCommand::Answered(answer) => {
                 if let Some(found) = self.searcher.receive(&answer) {
                     self.act(Action::Found(found));
                 }
                 self.searcher.keep_up(&self.state);
             }
-            Command::Overdue => self.searcher.restart(&self.state),
-            Command::ReadToken(token) => self.hub.read_with(&token),
-            Command::MeasureToken(token) => self.hub.measure_with(&token),
-            Command::Listen => self.hub.listen(),
-            Command::Heard(message) => self.hub.hear(message),
-            Command::Lost => self.hub.reconnect(),
+            PageCommand::Overdue => self.searcher.restart(&self.state),
+            PageCommand::ReadToken(token) => self.hub.read_with(&token),
+            PageCommand::MeasureToken(token) => self.hub.measure_with(&token),
+            PageCommand::Listen => self.hub.listen(),
+            PageCommand::Heard(message) => self.hub.hear(message),
+            PageCommand::Lost => self.hub.reconnect(),
         }
         is_drawn
     }
@@ -100,7 +100,7 @@ impl Component for App {
         }
         // A browser paints the answer to a keystroke before it runs timers.
         let send = self.send.clone();
-        Timeout::new(0, move || send.emit(Command::CatchUp)).forget();
+        Timeout::new(0, move || send.emit(PageCommand::CatchUp)).forget();
     }
 }
 
@@ -119,7 +119,7 @@ impl App {
         for effect in self.state.apply(action) {
             match effect {
                 Effect::Record(step) => {
-                    self.unrecorded = self.unrecorded.filter(|&step| step == Step::New).or(Some(step))
+                    self.unrecorded = self.unrecorded.filter(|&step| step == HistoryStep::New).or(Some(step))
                 }
                 Effect::Measure(request) => self.hub.measure(request),
                 Effect::Keep(keeping) if storage::keep(&keeping) => {}
@@ -147,7 +147,7 @@ impl App {
                 // Or the address would go on being a link to an earlier plan.
                 let send = self.send.clone();
                 self.unrecorded = Some(step);
-                self.retry = Some(Timeout::new(RETRY_MS, move || send.emit(Command::CatchUp)));
+                self.retry = Some(Timeout::new(RETRY_MS, move || send.emit(PageCommand::CatchUp)));
             }
             document().set_title(&view::title(&self.state));
         }

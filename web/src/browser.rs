@@ -9,7 +9,7 @@ use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, File, HtmlAnchorElement, HtmlTextAreaElement, Url};
 
-use crate::storage::Stored;
+use crate::storage::StorageSlot;
 
 /// Puts `text` on the clipboard, and says whether that worked.
 pub async fn copy(text: &str) -> bool {
@@ -68,7 +68,7 @@ async fn bytes(blob: &Blob) -> Result<Vec<u8>, InputError> {
 
 /// Applies the theme that the user once chose. Without one the system's holds.
 pub fn restore_theme() {
-    if let Some(theme) = Stored::Theme.get() {
+    if let Some(theme) = StorageSlot::Theme.get() {
         let _ = document_element().set_attribute("data-theme", &theme);
     }
 }
@@ -81,7 +81,7 @@ pub fn switch_theme() {
     };
     let theme = if is_dark { "light" } else { "dark" };
     let _ = document_element().set_attribute("data-theme", theme);
-    Stored::Theme.set(theme);
+    StorageSlot::Theme.set(theme);
 }
 
 /// What a text box or a menu holds.

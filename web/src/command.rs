@@ -1,7 +1,7 @@
 //! What a component or a connection can ask of the app.
 
 use gridroom_model::wire::ToPage;
-use gridroom_state::{Action, hub::News, searches::Topic};
+use gridroom_state::{Action, hub::HubNews, searches::Topic};
 use web_sys::FileList;
 use yew::prelude::*;
 
@@ -9,7 +9,7 @@ use crate::browser;
 
 /// A change to the state, or something to do outside it.
 #[derive(Clone)]
-pub enum Command {
+pub enum PageCommand {
     Act(Action),
     Export(Export),
     OpenFiles(Option<FileList>),
@@ -56,19 +56,19 @@ pub struct Picture {
     pub key: &'static str,
 }
 
-impl From<Action> for Command {
+impl From<Action> for PageCommand {
     fn from(action: Action) -> Self {
         Self::Act(action)
     }
 }
 
-impl From<News> for Command {
-    fn from(news: News) -> Self {
+impl From<HubNews> for PageCommand {
+    fn from(news: HubNews) -> Self {
         Self::Act(Action::Hear(news))
     }
 }
 
-impl From<Export> for Command {
+impl From<Export> for PageCommand {
     fn from(export: Export) -> Self {
         Self::Export(export)
     }
@@ -76,10 +76,10 @@ impl From<Export> for Command {
 
 /// The way from an event to the app.
 #[derive(Clone, PartialEq)]
-pub struct Sender(pub Callback<Command>);
+pub struct Sender(pub Callback<PageCommand>);
 
 impl Sender {
-    pub fn emit(&self, command: impl Into<Command>) {
+    pub fn emit(&self, command: impl Into<PageCommand>) {
         self.0.emit(command.into());
     }
 
@@ -87,9 +87,10 @@ impl Sender {
         self.emit(Action::Notice(Some(notice.into())));
     }
 
-    pub fn on_click(&self, command: Command) -> Callback<MouseEvent> {
+    pub fn on_click(&self, command: PageCommand) -> Callback<MouseEvent> {
         // These put something else under the pointer, which the second half of a double click must not take.
-        let is_once = matches!(command, Command::Act(Action::Adopt(..) | Action::RemoveEntry(..) | Action::Choose(..)));
+        let is_once =
+            matches!(command, PageCommand::Act(Action::Adopt(..) | Action::RemoveEntry(..) | Action::Choose(..)));
         let send = self.clone();
         Callback::from(move |click: MouseEvent| {
             if !is_once || click.detail() < 2 {
@@ -99,7 +100,7 @@ impl Sender {
     }
 
     /// For a text box or a menu. `command` gets its value.
-    pub fn on_input<E: AsRef<Event>>(&self, command: Box<dyn Fn(String) -> Command>) -> Callback<E> {
+    pub fn on_input<E: AsRef<Event>>(&self, command: Box<dyn Fn(String) -> PageCommand>) -> Callback<E> {
         self.0.reform(move |event: E| command(browser::value(event.as_ref().target())))
     }
 }

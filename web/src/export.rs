@@ -14,7 +14,7 @@ use crate::{
     hub, picture,
 };
 
-pub fn export(what: Export, state: &State, hub: &hub::Client, send: &Sender) {
+pub fn export(what: Export, state: &State, hub: &hub::HubClient, send: &Sender) {
     let outcome = match state.shown().answer() {
         Some(answer) => export_answer(what, answer, state, hub, send.clone()),
         None => Err(InputError::new("mend what is refused first")),
@@ -28,7 +28,7 @@ fn export_answer(
     what: Export,
     answer: &Answer,
     state: &State,
-    hub: &hub::Client,
+    hub: &hub::HubClient,
     send: Sender,
 ) -> Result<(), InputError> {
     let public = state.hub().index.as_ref().and_then(|index| index.public_url.clone());

@@ -10,11 +10,14 @@ use gloo::{
 use gridroom_model::{
     ProfileFile,
     profile::ProfileId,
-    wire::{self, Change, Code, FromPage, Index, LongLink, MeasureRequest, Nodes, Refusal, ShortLink, ToPage, route},
+    wire::{
+        self, FleetChange, FromPage, HubRefusal, Index, LongLink, MeasureRequest, Nodes, RefusalCode, ShortLink,
+        ToPage, route,
+    },
 };
 use gridroom_state::{
     Action, State, View,
-    hub::{Contact, News, Token},
+    hub::{Contact, HubNews, HubToken},
 };
 use serde::de::DeserializeOwned;
 use wasm_bindgen::JsCast;
@@ -23,17 +26,17 @@ use web_sys::{MessageEvent, WebSocket};
 
 use crate::{
     address,
-    command::{Command, Sender},
-    storage::Stored,
+    command::{PageCommand, Sender},
+    storage::StorageSlot,
 };
 
 const FIRST_RETRY_MS: u32 = 500;
 const LAST_RETRY_MS: u32 = 16_000;
 
-pub struct Client {
+pub struct HubClient {
     send: Sender,
-    read_token: Option<Token>,
-    measure_token: Option<Token>,
+    read_token: Option<HubToken>,
+    measure_token: Option<HubToken>,
     socket: Option<Socket>,
     retry: Option<Timeout>,
     retry_ms: u32,
@@ -43,7 +46,7 @@ pub struct Client {
 }
 
 /// The changes heard while the list of nodes is on its way, which may be older than they are.
-type Meanwhile = Rc<RefCell<Option<Vec<Change>>>>;
+type Meanwhile = Rc<RefCell<Option<Vec<FleetChange>>>>;
 
 struct Socket {
     socket: WebSocket,
@@ -56,13 +59,13 @@ impl Drop for Socket {
     }
 }
 
-impl Client {
+impl HubClient {
     pub fn new(send: Sender) -> Self {
-        let token = |stored: Stored| Token::parse(&stored.get()?).ok();
+        let token = |stored: StorageSlot| HubToken::parse(&stored.get()?).ok();
         let mut client = Self {
             send,
-            read_token: token(Stored::ReadToken),
-            measure_token: token(Stored::MeasureToken),
+            read_token: token(StorageSlot::ReadToken),
+            measure_token: token(StorageSlot::MeasureToken),
             socket: None,
             retry: None,
             retry_ms: FIRST_RETRY_MS,
@@ -75,26 +78,26 @@ impl Client {
 
     /// Tries a token that the user gave for a closed hub.
     pub fn read_with(&mut self, text: &str) {
-        match Token::parse(text) {
+        match HubToken::parse(text) {
             Ok(token) => {
-                Stored::ReadToken.set(token.as_str());
+                StorageSlot::ReadToken.set(token.as_str());
                 self.read_token = Some(token);
-                self.send.emit(News::Contact(Contact::None));
+                self.send.emit(HubNews::Contact(Contact::None));
                 self.greet();
             }
-            Err(error) => self.send.emit(News::Contact(Contact::Refused(error.message))),
+            Err(error) => self.send.emit(HubNews::Contact(Contact::Refused(error.message))),
         }
     }
 
     /// Tries a token that the user gave for measuring. A wrong one must not cost them their reading.
     pub fn measure_with(&mut self, text: &str) {
-        match Token::parse(text) {
+        match HubToken::parse(text) {
             Ok(token) => {
-                Stored::MeasureToken.set(token.as_str());
+                StorageSlot::MeasureToken.set(token.as_str());
                 self.measure_token = Some(token);
                 self.send.emit(Action::Measure);
             }
-            Err(error) => self.send.emit(News::BadMeasureToken(error.message)),
+            Err(error) => self.send.emit(HubNews::BadMeasureToken(error.message)),
         }
     }
 
@@ -107,12 +110,12 @@ impl Client {
             match answer.await.and_then(|text| parse::<Index>(&text)) {
                 Ok(index) => {
                     if index.live {
-                        send.emit(Command::Listen);
+                        send.emit(PageCommand::Listen);
                     }
-                    send.emit(News::Index(index));
+                    send.emit(HubNews::Index(index));
                 }
-                Err(refusal) if matches!(refusal.code, Code::Unauthorized | Code::Suspended) => {
-                    send.emit(News::Contact(Contact::Refused(refusal.message)));
+                Err(refusal) if matches!(refusal.code, RefusalCode::Unauthorized | RefusalCode::Suspended) => {
+                    send.emit(HubNews::Contact(Contact::Refused(refusal.message)));
                 }
                 Err(_) => {}
             }
@@ -136,10 +139,10 @@ impl Client {
             EventListener::new(&socket, "message", move |event| {
                 let text = event.unchecked_ref::<MessageEvent>().data().as_string();
                 if let Some(message) = text.and_then(|text| wire::read(&text).ok()) {
-                    heard.emit(Command::Heard(message));
+                    heard.emit(PageCommand::Heard(message));
                 }
             }),
-            EventListener::new(&socket, "close", move |_| closed.emit(Command::Lost)),
+            EventListener::new(&socket, "close", move |_| closed.emit(PageCommand::Lost)),
         ];
         self.socket = Some(Socket { socket, _listeners: listeners });
     }
@@ -149,18 +152,18 @@ impl Client {
             ToPage::Welcome(index) => {
                 self.retry_ms = FIRST_RETRY_MS;
                 self.ask_again();
-                self.send.emit(News::Index(index));
-                self.send.emit(News::Contact(Contact::Live));
+                self.send.emit(HubNews::Index(index));
+                self.send.emit(HubNews::Contact(Contact::Live));
             }
             ToPage::Change(change) => {
                 if let Some(meanwhile) = &self.asked_nodes {
                     meanwhile.borrow_mut().iter_mut().for_each(|changes| changes.push(change.clone()));
                 }
-                self.send.emit(News::Change(change));
+                self.send.emit(HubNews::Change(change));
             }
             ToPage::Refused(refusal) => {
                 self.socket = None;
-                self.send.emit(News::Contact(Contact::Refused(refusal.message)));
+                self.send.emit(HubNews::Contact(Contact::Refused(refusal.message)));
             }
         }
     }
@@ -169,9 +172,9 @@ impl Client {
     pub fn reconnect(&mut self) {
         let pause = f64::from(self.retry_ms) * (1.0 + js_sys::Math::random()) / 2.0;
         let send = self.send.clone();
-        self.retry = Some(Timeout::new(pause as u32, move || send.emit(Command::Listen)));
+        self.retry = Some(Timeout::new(pause as u32, move || send.emit(PageCommand::Listen)));
         self.retry_ms = LAST_RETRY_MS.min(self.retry_ms * 2);
-        self.send.emit(News::Contact(Contact::None));
+        self.send.emit(HubNews::Contact(Contact::None));
     }
 
     /// Fetches what `state` needs and does not have.
@@ -180,7 +183,7 @@ impl Client {
             if !self.asked_profiles.contains(id) {
                 self.asked_profiles.push(id.clone());
                 self.fetch(&route::profile(id), |text| {
-                    Some(News::Profile(Rc::new(ProfileFile::from_json(text).ok()?)))
+                    Some(HubNews::Profile(Rc::new(ProfileFile::from_json(text).ok()?)))
                 });
             }
         }
@@ -189,12 +192,12 @@ impl Client {
             self.fetch(route::NODES, move |text| {
                 let mut nodes: Nodes = wire::read(text).ok()?;
                 meanwhile.upgrade()?.take()?.iter().for_each(|change| nodes.apply(change));
-                Some(News::Nodes(nodes))
+                Some(HubNews::Nodes(nodes))
             });
         }
     }
 
-    fn fetch(&self, route: &str, read: impl FnOnce(&str) -> Option<News> + 'static) {
+    fn fetch(&self, route: &str, read: impl FnOnce(&str) -> Option<HubNews> + 'static) {
         let (answer, send) = (call(Request::get(route), self.read_token.as_ref(), None), self.send.clone());
         spawn_local(async move {
             if let Some(news) = answer.await.ok().and_then(|text| read(&text)) {
@@ -207,10 +210,10 @@ impl Client {
         let token = self.measure_token.as_ref().or(self.read_token.as_ref());
         let (answer, send) =
             (call(Request::post(route::MEASURE), token, Some(wire::write(&request))), self.send.clone());
-        spawn_local(async move { send.emit(News::Measured(request, answer.await.and_then(|text| parse(&text)))) });
+        spawn_local(async move { send.emit(HubNews::Measured(request, answer.await.and_then(|text| parse(&text)))) });
     }
 
-    pub fn shorten(&self, fragment: String) -> impl Future<Output = Result<ShortLink, Refusal>> + use<> {
+    pub fn shorten(&self, fragment: String) -> impl Future<Output = Result<ShortLink, HubRefusal>> + use<> {
         let answer =
             call(Request::post(route::LINKS), self.read_token.as_ref(), Some(wire::write(&LongLink { fragment })));
         async { parse(&answer.await?) }
@@ -219,9 +222,9 @@ impl Client {
 
 fn call(
     request: RequestBuilder,
-    token: Option<&Token>,
+    token: Option<&HubToken>,
     body: Option<String>,
-) -> impl Future<Output = Result<String, Refusal>> + use<> {
+) -> impl Future<Output = Result<String, HubRefusal>> + use<> {
     let mut request = request.cache(web_sys::RequestCache::NoCache);
     if let Some(token) = token {
         request = request.header("Authorization", &format!("Bearer {}", token.as_str()));
@@ -231,18 +234,19 @@ fn call(
         None => request.build(),
     };
     async {
-        let lost = |_| Refusal::new(Code::Unavailable, "the hub cannot be reached");
+        let lost = |_| HubRefusal::new(RefusalCode::Unavailable, "the hub cannot be reached");
         let response = request.map_err(lost)?.send().await.map_err(lost)?;
         let text = response.text().await.map_err(lost)?;
         if response.ok() {
             return Ok(text);
         }
         // A proxy in front of the hub has its own error pages.
-        Err(parse(&text)
-            .unwrap_or_else(|_| Refusal::new(Code::Failed, format!("the hub answered {}", response.status()))))
+        Err(parse(&text).unwrap_or_else(|_| {
+            HubRefusal::new(RefusalCode::Failed, format!("the hub answered {}", response.status()))
+        }))
     }
 }
 
-fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Refusal> {
+fn parse<T: DeserializeOwned>(text: &str) -> Result<T, HubRefusal> {
     Ok(wire::read(text)?)
 }

@@ -11,7 +11,7 @@ use gridroom_state::{
 use wasm_bindgen::prelude::*;
 use web_sys::{MessageEvent, Worker};
 
-use crate::command::{Command, Sender};
+use crate::command::{PageCommand, Sender};
 
 /// How long a search may go on once its question has lapsed. Starting a new worker takes about as long.
 const GRACE_MS: u32 = 100;
@@ -38,7 +38,7 @@ impl Searcher {
 }
 
 /// The page's end. One message is out at a time, so quick typing leaves no queue of stale ones.
-pub struct Client {
+pub struct SearchClient {
     new_worker: js_sys::Function,
     send: Sender,
     worker: Worker,
@@ -50,11 +50,13 @@ pub struct Client {
     grace: Option<Timeout>,
 }
 
-impl Client {
+impl SearchClient {
     pub fn new(new_worker: js_sys::Function, send: Sender) -> Self {
         let (worker, heard) = (new_worker.call0(&JsValue::NULL).unwrap_throw().unchecked_into(), send.clone());
         let _listener = EventListener::new(Worker::as_ref(&worker), "message", move |event| {
-            heard.emit(Command::Answered(event.unchecked_ref::<MessageEvent>().data().as_string().unwrap_or_default()));
+            heard.emit(PageCommand::Answered(
+                event.unchecked_ref::<MessageEvent>().data().as_string().unwrap_or_default(),
+            ));
         });
         Self { new_worker, send, worker, _listener, asked: None, topics: 0, is_waiting: false, grace: None }
     }
@@ -64,7 +66,7 @@ impl Client {
         let wanted = state.question();
         if self.is_waiting && wanted != self.asked {
             let send = self.send.clone();
-            self.grace.get_or_insert_with(|| Timeout::new(GRACE_MS, move || send.emit(Command::Overdue)));
+            self.grace.get_or_insert_with(|| Timeout::new(GRACE_MS, move || send.emit(PageCommand::Overdue)));
             return;
         }
         self.grace = None;

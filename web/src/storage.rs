@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use gloo::utils::window;
 use gridroom_model::{ProfileFile, wire};
-use gridroom_state::shelf::{Keeping, Kept};
+use gridroom_state::profile_set::{Keeping, Kept};
 use web_sys::Storage;
 
 #[derive(Clone, Copy)]
-pub enum Stored {
+pub enum StorageSlot {
     /// The profiles that were dropped on the page, one to a line.
     Profiles,
     Clusters,
@@ -18,7 +18,7 @@ pub enum Stored {
     MeasureToken,
 }
 
-impl Stored {
+impl StorageSlot {
     fn place(self) -> Option<(Storage, &'static str)> {
         let (storage, key) = match self {
             Self::Profiles => (window().local_storage(), "gridroom.profiles"),
@@ -42,10 +42,10 @@ impl Stored {
 }
 
 pub fn kept() -> Kept {
-    let profiles = Stored::Profiles.get().unwrap_or_default();
+    let profiles = StorageSlot::Profiles.get().unwrap_or_default();
     Kept {
         profiles: profiles.lines().filter_map(|line| ProfileFile::from_json(line).ok().map(Rc::new)).collect(),
-        clusters: Stored::Clusters.get().and_then(|text| wire::read(&text).ok()).unwrap_or_default(),
+        clusters: StorageSlot::Clusters.get().and_then(|text| wire::read(&text).ok()).unwrap_or_default(),
     }
 }
 
@@ -55,8 +55,8 @@ pub fn keep(keeping: &Keeping) -> bool {
     kept.apply(keeping);
     match keeping {
         Keeping::Profile(_) | Keeping::ForgetProfile(_) => {
-            Stored::Profiles.set(&kept.profiles.iter().map(|file| file.to_json()).collect::<String>())
+            StorageSlot::Profiles.set(&kept.profiles.iter().map(|file| file.to_json()).collect::<String>())
         }
-        Keeping::Cluster(_) | Keeping::ForgetCluster(_) => Stored::Clusters.set(&wire::write(&kept.clusters)),
+        Keeping::Cluster(_) | Keeping::ForgetCluster(_) => StorageSlot::Clusters.set(&wire::write(&kept.clusters)),
     }
 }

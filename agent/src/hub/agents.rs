@@ -3,7 +3,7 @@
 use std::{convert::Infallible, sync::Arc};
 
 use gridroom::messages::{FromAgent, ToAgent};
-use gridroom_model::wire::{self, MeasureRequest, Refusal};
+use gridroom_model::wire::{self, HubRefusal, MeasureRequest};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{
@@ -92,7 +92,7 @@ pub async fn measure(hub: &Hub, request: MeasureRequest, token: &Token) -> Measu
     Ok(readings)
 }
 
-fn nobody_suits(hub: &Hub, request: &MeasureRequest) -> Refusal {
+fn nobody_suits(hub: &Hub, request: &MeasureRequest) -> HubRefusal {
     let describe = |card: &str, cufft| format!("{card} with cuFFT {cufft}");
     let wanted = request.cufft.map_or_else(|| request.card.clone(), |cufft| describe(&request.card, cufft));
     let offers = hub.with_fleet(|fleet| fleet.offers());

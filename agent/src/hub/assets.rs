@@ -6,7 +6,7 @@ use std::{
     sync::LazyLock,
 };
 
-use gridroom_model::wire::Refusal;
+use gridroom_model::wire::HubRefusal;
 use warp::http::{HeaderMap, StatusCode, header, response::Builder};
 
 use super::{
@@ -15,7 +15,7 @@ use super::{
 };
 use crate::page;
 
-pub fn serve(path: &str, headers: &HeaderMap) -> Result<Response, Refusal> {
+pub fn serve(path: &str, headers: &HeaderMap) -> Result<Response, HubRefusal> {
     static TAGGED: LazyLock<HashMap<&str, (&page::Asset, String)>> = LazyLock::new(|| {
         let tag = |bytes| format!("W/\"{:x}\"", BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes));
         page::assets().iter().map(|asset| (asset.path, (asset, tag(asset.bytes)))).collect()

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use gridroom_model::wire::Refusal;
+use gridroom_model::wire::HubRefusal;
 
 #[derive(Default)]
 pub struct Counters {
@@ -13,7 +13,7 @@ pub struct Counters {
 
 impl Counters {
     /// Counts and logs a refusal.
-    pub fn refuse(&self, refusal: &Refusal) {
+    pub fn refuse(&self, refusal: &HubRefusal) {
         self.refusals.add_one();
         let cause: String = refusal.message.chars().take(300).collect();
         tracing::warn!(code = ?refusal.code, cause, "refused");

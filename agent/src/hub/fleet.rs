@@ -7,7 +7,7 @@ use std::{
 
 use gridroom_model::{
     profile::ProfileId,
-    wire::{Agent, Calibration, Change, Flaw, Listing, Node, Nodes, Offer, Standing},
+    wire::{AgentInfo, Calibration, FleetChange, Listing, Node, Nodes, Offer, ProfileFlaw, Standing},
 };
 
 use super::election::{Address, Affected, Election};
@@ -23,7 +23,7 @@ pub struct AgentId(pub u64);
 struct Member {
     /// Newest first.
     history: Vec<Calibration>,
-    agents: BTreeMap<AgentId, Agent>,
+    agents: BTreeMap<AgentId, AgentInfo>,
     differs: bool,
 }
 
@@ -109,8 +109,8 @@ impl Fleet {
                 None if self.election.is_current(&id) => Standing::Current,
                 None => Standing::Superseded,
             };
-            let unchecked = (!self.election.is_checked(&id)).then_some(Flaw::Unchecked);
-            let flaw = self.damaged.contains(&id).then_some(Flaw::Damaged).or(unchecked);
+            let unchecked = (!self.election.is_checked(&id)).then_some(ProfileFlaw::Unchecked);
+            let flaw = self.damaged.contains(&id).then_some(ProfileFlaw::Damaged).or(unchecked);
             let settled = Listing { standing, nodes: self.election.votes(&id), flaw, ..listing.clone() };
             if mem::replace(listing, settled) != *listing {
                 self.changed_listings.insert(id);
@@ -126,7 +126,7 @@ impl Fleet {
     }
 
     /// Adds an agent, or replaces what it last said of itself.
-    pub fn join(&mut self, id: AgentId, agent: Agent) {
+    pub fn join(&mut self, id: AgentId, agent: AgentInfo) {
         self.leave(id);
         let address = (agent.cluster.clone(), agent.node.clone());
         self.members.entry(address.clone()).or_default().agents.insert(id, agent);
@@ -147,7 +147,7 @@ impl Fleet {
         self.changed_members.insert(address);
     }
 
-    pub fn agents(&self) -> impl Iterator<Item = (AgentId, &Agent)> {
+    pub fn agents(&self) -> impl Iterator<Item = (AgentId, &AgentInfo)> {
         self.addresses.iter().filter_map(|(id, address)| Some((*id, self.members.get(address)?.agents.get(id)?)))
     }
 
@@ -185,14 +185,14 @@ impl Fleet {
     }
 
     /// What has changed since the last call, if anything.
-    pub fn take_change(&mut self) -> Option<Change> {
+    pub fn take_change(&mut self) -> Option<FleetChange> {
         let (listings, members) = (mem::take(&mut self.changed_listings), mem::take(&mut self.changed_members));
         if listings.is_empty() && members.is_empty() {
             return None;
         }
         let offers = mem::take(&mut self.have_agents_changed).then(|| self.offers());
         let offers = offers.filter(|offers| mem::replace(&mut self.announced_offers, offers.clone()) != *offers);
-        Some(Change {
+        Some(FleetChange {
             profiles: listings.iter().filter_map(|id| self.listings.get(id)).cloned().collect(),
             nodes: members.iter().map(|address| self.node(address)).collect(),
             offers,

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use gridroom_model::wire::{Code, Refusal};
+use gridroom_model::wire::{HubRefusal, RefusalCode};
 use tokio::{
     sync::Mutex,
     time::{Instant, sleep_until, timeout},
@@ -28,7 +28,7 @@ struct WriteTrial {
 
 impl Health {
     /// The answer is that of a trial begun after the question, which all who were waiting then share.
-    pub async fn check(&self, hub: &Arc<Hub>) -> Result<(), Refusal> {
+    pub async fn check(&self, hub: &Arc<Hub>) -> Result<(), HubRefusal> {
         let asked = Instant::now();
         let mut last = self.last.lock().await;
         let trial = match last.clone() {
@@ -44,7 +44,7 @@ impl Health {
             }
         };
         match &last.insert(trial).fault {
-            Some(fault) => Err(Refusal::new(Code::Unavailable, format!("uploads cannot be stored: {fault}"))),
+            Some(fault) => Err(HubRefusal::new(RefusalCode::Unavailable, format!("uploads cannot be stored: {fault}"))),
             None => Ok(()),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::{convert::Infallible, sync::Arc};
 
-use gridroom_model::wire::{self, Code, FromPage, Refusal, ToPage};
+use gridroom_model::wire::{self, FromPage, HubRefusal, RefusalCode, ToPage};
 
 use super::{
     socket::{End, Socket},
@@ -16,7 +16,8 @@ pub async fn serve(hub: Arc<Hub>, mut socket: Socket) {
 
 async fn converse(hub: &Hub, socket: &mut Socket) -> Result<Infallible, End> {
     // The reader's own error could quote a misplaced token, and refusals are logged.
-    let unreadable = |_| Refusal::new(Code::Malformed, r#"a page's first message is {"hello": {"token": null}}"#);
+    let unreadable =
+        |_| HubRefusal::new(RefusalCode::Malformed, r#"a page's first message is {"hello": {"token": null}}"#);
     let FromPage::Hello { token } = wire::read(&socket.greeting().await?).map_err(unreadable)?;
     socket.token = hub.authorize_reading(token).await?.map(|token| token.id);
     loop {
@@ -31,7 +32,7 @@ async fn converse(hub: &Hub, socket: &mut Socket) -> Result<Infallible, End> {
                 },
                 message = socket.receive() => {
                     message?;
-                    Err(Refusal::new(Code::Malformed, "a page sends nothing after its hello"))?;
+                    Err(HubRefusal::new(RefusalCode::Malformed, "a page sends nothing after its hello"))?;
                 }
             }
         }

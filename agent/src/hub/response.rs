@@ -1,6 +1,6 @@
 //! The forms of an HTTP response.
 
-use gridroom_model::wire::{self, Code, Refusal};
+use gridroom_model::wire::{self, HubRefusal, RefusalCode};
 use hyper::body::Bytes;
 use serde::Serialize;
 use warp::http::{self, HeaderValue, StatusCode, header, response::Builder};
@@ -11,25 +11,25 @@ pub const TEXT: &str = "text/plain; charset=utf-8";
 
 pub type Response = http::Response<Bytes>;
 
-pub fn no_route(path: &str) -> Refusal {
+pub fn no_route(path: &str) -> HubRefusal {
     let message = match path.starts_with("api/") && !path.starts_with("api/v1/") {
         true => format!("this hub speaks version {} of the protocol; upgrade its gridroom", wire::VERSION),
         false => "this hub has no such route".to_owned(),
     };
-    Refusal::new(Code::NotFound, message)
+    HubRefusal::new(RefusalCode::NotFound, message)
 }
 
-pub fn refused(refusal: &Refusal) -> Response {
+pub fn refused(refusal: &HubRefusal) -> Response {
     let mut response = json(refusal);
     *response.status_mut() = match refusal.code {
-        Code::Malformed => StatusCode::BAD_REQUEST,
-        Code::Unauthorized | Code::Suspended => StatusCode::UNAUTHORIZED,
-        Code::Forbidden => StatusCode::FORBIDDEN,
-        Code::NotFound => StatusCode::NOT_FOUND,
-        Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        Code::RateLimited => StatusCode::TOO_MANY_REQUESTS,
-        Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
-        Code::Failed => StatusCode::INTERNAL_SERVER_ERROR,
+        RefusalCode::Malformed => StatusCode::BAD_REQUEST,
+        RefusalCode::Unauthorized | RefusalCode::Suspended => StatusCode::UNAUTHORIZED,
+        RefusalCode::Forbidden => StatusCode::FORBIDDEN,
+        RefusalCode::NotFound => StatusCode::NOT_FOUND,
+        RefusalCode::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        RefusalCode::RateLimited => StatusCode::TOO_MANY_REQUESTS,
+        RefusalCode::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        RefusalCode::Failed => StatusCode::INTERNAL_SERVER_ERROR,
     };
     if response.status() == StatusCode::UNAUTHORIZED {
         response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));

@@ -7,7 +7,7 @@ use gridroom_model::{
     Link,
     limits::{self, Limit},
     profile::ProfileId,
-    wire::{self, Code, LongLink, Refusal, ShortLink, route},
+    wire::{self, HubRefusal, LongLink, RefusalCode, ShortLink, route},
 };
 use hyper::{body::Bytes, upgrade::OnUpgrade};
 use serde::de::DeserializeOwned;
@@ -66,7 +66,7 @@ fn boxed(body: impl Stream<Item = Result<impl Buf, warp::Error>> + Send + 'stati
 
 async fn respond(hub: Arc<Hub>, health: Arc<Health>, request: HttpRequest) -> Response {
     let mut response = dispatch(&hub, &health, request).await.unwrap_or_else(|refusal| {
-        if refusal.code != Code::NotFound {
+        if refusal.code != RefusalCode::NotFound {
             hub.counters.refuse(&refusal);
         }
         refused(&refusal)
@@ -82,7 +82,7 @@ async fn respond(hub: Arc<Hub>, health: Arc<Health>, request: HttpRequest) -> Re
     response
 }
 
-async fn dispatch(hub: &Arc<Hub>, health: &Health, request: HttpRequest) -> Result<Response, Refusal> {
+async fn dispatch(hub: &Arc<Hub>, health: &Health, request: HttpRequest) -> Result<Response, HubRefusal> {
     let HttpRequest { method, path, headers, upgrade, body } = request;
     hub.check_site(&headers)?;
     let (path, secret) = (path.as_str().trim_start_matches('/'), access::bearer(&headers));
@@ -116,7 +116,7 @@ async fn dispatch(hub: &Arc<Hub>, health: &Health, request: HttpRequest) -> Resu
     Ok(build(handshake?, ""))
 }
 
-async fn get(hub: &Arc<Hub>, path: &str, headers: &HeaderMap, secret: Option<String>) -> Result<Response, Refusal> {
+async fn get(hub: &Arc<Hub>, path: &str, headers: &HeaderMap, secret: Option<String>) -> Result<Response, HubRefusal> {
     if let Some(name) = path.strip_prefix("profiles/") {
         hub.authorize_reading(secret).await?;
         let id: ProfileId = name.strip_suffix(".json").and_then(|id| id.parse().ok()).ok_or_else(|| no_route(path))?;
@@ -137,22 +137,25 @@ async fn get(hub: &Arc<Hub>, path: &str, headers: &HeaderMap, secret: Option<Str
     }
 }
 
-async fn profile(hub: &Arc<Hub>, id: ProfileId) -> Result<Response, Refusal> {
+async fn profile(hub: &Arc<Hub>, id: ProfileId) -> Result<Response, HubRefusal> {
     let asked = id.clone();
     match hub.read(move |store| store.profile_file(&asked)).await? {
         Condition::Sound(text) => Ok(content(JSON, text)),
-        Condition::Absent => Err(Refusal::new(Code::NotFound, "this hub has no such profile")),
+        Condition::Absent => Err(HubRefusal::new(RefusalCode::NotFound, "this hub has no such profile")),
         Condition::Damaged => {
             if !hub.with_fleet(|fleet| fleet.damaged().contains(&id)) {
                 hub.inspect(id).await?;
             }
-            Err(Refusal::new(Code::Failed, "this hub's copy of that profile is damaged; upload its file again"))
+            Err(HubRefusal::new(
+                RefusalCode::Failed,
+                "this hub's copy of that profile is damaged; upload its file again",
+            ))
         }
     }
 }
 
 /// Answers for `s/` followed by `rest`.
-async fn follow(hub: &Hub, rest: &str, headers: &HeaderMap) -> Result<Response, Refusal> {
+async fn follow(hub: &Hub, rest: &str, headers: &HeaderMap) -> Result<Response, HubRefusal> {
     let (code, page) = (link_code(rest), "../".repeat(rest.split('/').count().min(8)));
     match hub.read(move |store| store.fragment(&code)).await? {
         Some(fragment) => Ok(build(
@@ -163,25 +166,29 @@ async fn follow(hub: &Hub, rest: &str, headers: &HeaderMap) -> Result<Response, 
             let response = Builder::new().status(StatusCode::NOT_FOUND).header(header::CONTENT_TYPE, HTML);
             Ok(build(response, include_str!("no-link.html").replace("{page}", &page)))
         }
-        None => Err(Refusal::new(Code::NotFound, "this hub has no such short link")),
+        None => Err(HubRefusal::new(RefusalCode::NotFound, "this hub has no such short link")),
     }
 }
 
-async fn shorten(hub: &Arc<Hub>, link: LongLink) -> Result<ShortLink, Refusal> {
+async fn shorten(hub: &Arc<Hub>, link: LongLink) -> Result<ShortLink, HubRefusal> {
     if !hub.settings.short_links {
-        return Err(Refusal::new(Code::NotFound, "this hub makes no short links; --short-links turns them on"));
+        return Err(HubRefusal::new(
+            RefusalCode::NotFound,
+            "this hub makes no short links; --short-links turns them on",
+        ));
     }
     hub.admit_link()?;
     // Written afresh, so that nothing but a plan is ever stored or redirected to.
     let fragment = Link::parse(&link.fragment)?.fragment()?;
     SHORTENED_CHARACTERS.check(fragment.len() as u64)?;
     let code = hub.write(move |store| store.shorten(&fragment)).await?;
-    let code = code.ok_or_else(|| Refusal::new(Code::Failed, "this hub has no room for another short link"))?;
+    let code =
+        code.ok_or_else(|| HubRefusal::new(RefusalCode::Failed, "this hub has no room for another short link"))?;
     Ok(ShortLink { path: format!("s/{code}") })
 }
 
-async fn read_body<T: DeserializeOwned>(mut body: Body) -> Result<T, Refusal> {
-    let cut_short = || Refusal::new(Code::Malformed, "the request's body did not arrive whole");
+async fn read_body<T: DeserializeOwned>(mut body: Body) -> Result<T, HubRefusal> {
+    let cut_short = || HubRefusal::new(RefusalCode::Malformed, "the request's body did not arrive whole");
     let read = async {
         let mut bytes = Vec::new();
         while let Some(chunk) = body.try_next().await.map_err(|_| cut_short())? {

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use futures_util::{SinkExt, StreamExt};
 use gridroom_model::{
     limits::Limit,
-    wire::{self, Code, Refusal},
+    wire::{self, HubRefusal, RefusalCode},
 };
 use hyper::upgrade::{OnUpgrade, Upgraded};
 use hyper_util::rt::TokioIo;
@@ -44,10 +44,10 @@ pub enum End {
     /// The peer has gone, or the hub is stopping.
     Closed,
     /// The peer is to be told this.
-    Refused(Refusal),
+    Refused(HubRefusal),
 }
 
-impl<T: Into<Refusal>> From<T> for End {
+impl<T: Into<HubRefusal>> From<T> for End {
     fn from(refusal: T) -> Self {
         Self::Refused(refusal.into())
     }
@@ -71,11 +71,11 @@ pub fn accept<F: Future<Output = ()> + Send>(
     upgrade: Option<OnUpgrade>,
     limit: Limit,
     converse: impl FnOnce(Socket) -> F + Send + 'static,
-) -> Result<Builder, Refusal> {
+) -> Result<Builder, HubRefusal> {
     let is_websocket = access::header(headers, header::SEC_WEBSOCKET_VERSION) == Some("13");
     let (Some(upgrade), Some(key), true) = (upgrade, headers.get(header::SEC_WEBSOCKET_KEY), is_websocket) else {
         let message = "this route takes a WebSocket; a proxy must pass on the Upgrade and Connection headers";
-        return Err(Refusal::new(Code::Malformed, message));
+        return Err(HubRefusal::new(RefusalCode::Malformed, message));
     };
     let (hub, endings) = (Arc::clone(hub), hub.endings.subscribe());
     let task = async move {
@@ -120,7 +120,7 @@ impl Socket {
                 Some(Ok(Message::Text(text))) => return Ok(text),
                 Some(Ok(Message::Ping(_) | Message::Pong(_))) => {}
                 Some(Ok(Message::Binary(_)) | Err(Error::Utf8(_))) => {
-                    Err(Refusal::new(Code::Malformed, "a message must be JSON text, in UTF-8"))?;
+                    Err(HubRefusal::new(RefusalCode::Malformed, "a message must be JSON text, in UTF-8"))?;
                 }
                 Some(Err(Error::Capacity(_))) => Err(too_large(self.limit))?,
                 _ => return Err(End::Closed),
@@ -149,7 +149,7 @@ impl Socket {
     }
 
     /// Closes the socket. `refused` makes this route's message of a refusal.
-    pub async fn finish<M: Serialize + Send + Sync>(mut self, end: End, refused: fn(Refusal) -> M) {
+    pub async fn finish<M: Serialize + Send + Sync>(mut self, end: End, refused: fn(HubRefusal) -> M) {
         let farewell = async {
             let End::Refused(refusal) = end else { return self.stream.close(None).await.is_ok() };
             self.hub.counters.refuse(&refusal);
@@ -162,6 +162,6 @@ impl Socket {
     }
 }
 
-pub fn too_large(limit: Limit) -> Refusal {
-    Refusal::new(Code::TooLarge, format!("{} is above the limit of {}", limit.name, limit.most))
+pub fn too_large(limit: Limit) -> HubRefusal {
+    HubRefusal::new(RefusalCode::TooLarge, format!("{} is above the limit of {}", limit.name, limit.most))
 }

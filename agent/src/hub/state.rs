@@ -10,7 +10,7 @@ use std::{
 use anyhow::Result;
 use gridroom_model::{
     profile::ProfileId,
-    wire::{self, Index, Refusal, Standing, ToPage},
+    wire::{self, HubRefusal, Index, Standing, ToPage},
 };
 use hyper::body::Bytes;
 use reqwest::Url;
@@ -150,7 +150,7 @@ impl Hub {
         nodes_json.get_or_insert_with(|| wire::write(&fleet.nodes()).into()).clone()
     }
 
-    pub fn admit_link(&self) -> Result<(), Refusal> {
+    pub fn admit_link(&self) -> Result<(), HubRefusal> {
         lock(&self.link_limit).admit(Instant::now())
     }
 
@@ -158,7 +158,7 @@ impl Hub {
     pub async fn read<T: Send + 'static>(
         &self,
         ask: impl FnOnce(&Store) -> Result<T> + Send + 'static,
-    ) -> Result<T, Refusal> {
+    ) -> Result<T, HubRefusal> {
         let store = Arc::clone(&self.reader).lock_owned().await;
         blocking(move || ask(&store)).await
     }
@@ -167,7 +167,7 @@ impl Hub {
     pub async fn write<T: Send + 'static>(
         self: &Arc<Self>,
         change: impl FnOnce(&mut Store) -> Result<T> + Send + 'static,
-    ) -> Result<T, Refusal> {
+    ) -> Result<T, HubRefusal> {
         let (hub, mut writer) = (Arc::clone(self), Arc::clone(&self.writer).lock_owned().await);
         blocking(move || {
             let outcome = change(&mut writer.store)?;
@@ -187,7 +187,7 @@ impl Hub {
     }
 
     /// Checks a stored profile against its id, and tells the fleet. No repair can come between the two.
-    pub async fn inspect(self: &Arc<Self>, id: ProfileId) -> Result<(), Refusal> {
+    pub async fn inspect(self: &Arc<Self>, id: ProfileId) -> Result<(), HubRefusal> {
         let hub = Arc::clone(self);
         self.write(move |store| {
             let is_damaged = store.is_damaged(&id)?;

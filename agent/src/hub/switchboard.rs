@@ -12,7 +12,7 @@ use std::{
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use gridroom_model::{
     Readings,
-    wire::{Code, MeasureRequest, Refusal},
+    wire::{HubRefusal, MeasureRequest, RefusalCode},
 };
 use tokio::{
     sync::{mpsc, oneshot},
@@ -30,7 +30,7 @@ const FIRST_WAIT: Duration = Duration::from_secs(5);
 /// A request that has failed on this many nodes is itself at fault.
 const MOST_FAILURES: usize = 2;
 
-pub type Measurement = Result<Readings, Refusal>;
+pub type Measurement = Result<Readings, HubRefusal>;
 
 pub struct Call {
     pub request: MeasureRequest,
@@ -50,8 +50,8 @@ pub struct Switchboard {
     numbers: AtomicU64,
 }
 
-pub fn unavailable(message: impl std::fmt::Display) -> Refusal {
-    Refusal::new(Code::Unavailable, message)
+pub fn unavailable(message: impl std::fmt::Display) -> HubRefusal {
+    HubRefusal::new(RefusalCode::Unavailable, message)
 }
 
 impl Switchboard {
@@ -74,7 +74,7 @@ impl Switchboard {
         lock(&self.lines).entry(id).and_modify(|line| line.is_silent = is_silent);
     }
 
-    pub fn admit(&self, token: TokenId) -> Result<(), Refusal> {
+    pub fn admit(&self, token: TokenId) -> Result<(), HubRefusal> {
         let limit = || PerMinute::new(REQUESTS_A_MINUTE, "requests to measure");
         lock(&self.limits).entry(token).or_insert_with(limit).admit(Instant::now())
     }
@@ -84,7 +84,7 @@ impl Switchboard {
         &self,
         request: &MeasureRequest,
         mut agents: Vec<(AgentId, String)>,
-    ) -> Result<(String, Readings), Refusal> {
+    ) -> Result<(String, Readings), HubRefusal> {
         fastrand::shuffle(&mut agents);
         agents.sort_by_cached_key(|(id, _)| lock(&self.lines).get(id).is_none_or(|line| line.is_silent));
         let (mut excuse, mut failures) = (String::new(), Vec::new());
@@ -102,7 +102,7 @@ impl Switchboard {
                 match answer {
                     Ok(readings) if request.is_answered_by(&readings) => return Some((node, readings)),
                     Ok(_) => failures.push(format!("{node} measured another card or library")),
-                    Err(Refusal { code: Code::Unavailable | Code::RateLimited, message }) => {
+                    Err(HubRefusal { code: RefusalCode::Unavailable | RefusalCode::RateLimited, message }) => {
                         excuse = format!("{node}: {message}");
                     }
                     Err(refusal) => failures.push(format!("{node}: {refusal}")),
@@ -112,7 +112,7 @@ impl Switchboard {
         };
         match timeout(DEADLINE, in_turn).await {
             Ok(Some(measured)) => Ok(measured),
-            _ if !failures.is_empty() => Err(Refusal::new(Code::Failed, failures.join("; "))),
+            _ if !failures.is_empty() => Err(HubRefusal::new(RefusalCode::Failed, failures.join("; "))),
             Ok(None) => Err(unavailable(format!("no agent with this card is free now ({excuse})"))),
             Err(_) => Err(unavailable("no agent answered in time")),
         }

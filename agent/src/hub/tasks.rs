@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
-use gridroom_model::wire::{Code, Refusal};
+use gridroom_model::wire::{HubRefusal, RefusalCode};
 
 use super::store::is_full;
 
@@ -15,10 +15,13 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Runs slow work off the connections' threads. A failure's details go to the log, not to the client.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T, Refusal> {
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T, HubRefusal> {
     let outcome = tokio::task::spawn_blocking(work).await.unwrap_or_else(|panic| Err(panic.into()));
     outcome.map_err(|error| {
         tracing::error!(cause = format!("{error:#}"), "failed");
-        Refusal::new(Code::Failed, if is_full(&error) { NO_ROOM } else { "the hub failed, and its log says why" })
+        HubRefusal::new(
+            RefusalCode::Failed,
+            if is_full(&error) { NO_ROOM } else { "the hub failed, and its log says why" },
+        )
     })
 }

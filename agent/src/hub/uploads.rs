@@ -6,7 +6,7 @@ use gridroom::messages::Receipt;
 use gridroom_model::{
     InputError, ProfileFile,
     limits::Limit,
-    wire::{self, Refusal},
+    wire::{self, HubRefusal},
 };
 use jiff::{SignedDuration, Timestamp};
 
@@ -52,7 +52,7 @@ fn validate(text: &str) -> Result<ProfileFile, InputError> {
     }
 }
 
-async fn store(hub: &Arc<Hub>, file: ProfileFile, token: &Token) -> Result<Receipt, Refusal> {
+async fn store(hub: &Arc<Hub>, file: ProfileFile, token: &Token) -> Result<Receipt, HubRefusal> {
     let (profile, node, uploader) = (file.id().clone(), file.record().node.clone(), token.id);
     let added = hub.write(move |store| store.add(&file, uploader)).await?;
     if added == Added::Repair || hub.with_fleet(|fleet| fleet.damaged().contains(&profile)) {

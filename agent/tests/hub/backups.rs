@@ -1,6 +1,6 @@
 //! Backups, and hubs that are restored from them.
 
-use gridroom_model::wire::{Code, route};
+use gridroom_model::wire::{RefusalCode, route};
 
 use crate::{
     stand_in::{StandIn, dismiss, spawn},
@@ -22,7 +22,7 @@ fn its_tokens_work_only_once_they_are_resumed() {
     hub.command(&["token", "revoke", "dead"]).succeeded();
     let restored = hub.restored();
     let codes = |hub: &Hub| tokens.each_ref().map(|token| hub.socket(route::UPLOAD, token).err().map(|no| no.code));
-    let (suspended, revoked) = (Some(Code::Suspended), Some(Code::Unauthorized));
+    let (suspended, revoked) = (Some(RefusalCode::Suspended), Some(RefusalCode::Unauthorized));
     assert_eq!(codes(&hub), [None, None, None, revoked]);
     assert_eq!(codes(&restored), [suspended, suspended, suspended, revoked]);
     assert_eq!(restored.command(&["token", "list"]).succeeded().matches("suspended").count(), 3);

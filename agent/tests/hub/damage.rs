@@ -8,7 +8,7 @@ use std::{
 use gridroom::messages::Receipt;
 use gridroom_model::{
     ProfileFile,
-    wire::{Flaw, Standing, route},
+    wire::{ProfileFlaw, Standing, route},
 };
 
 use crate::support::{Hub, profile_on};
@@ -38,7 +38,10 @@ fn a_profile_with_a_changed_digit_is_not_served_until_an_upload_repairs_it() {
     });
     hub.restart();
 
-    assert_eq!((hub.listing(&file).flaw, hub.listing(&before).standing), (Some(Flaw::Damaged), Standing::Current));
+    assert_eq!(
+        (hub.listing(&file).flaw, hub.listing(&before).standing),
+        (Some(ProfileFlaw::Damaged), Standing::Current)
+    );
     hub.get(&route::profile(file.id())).refused(500, "damaged; upload its file again");
     assert!(hub.get("metrics").body.contains("\ngridroom_damaged_profiles 1\n"));
     assert!(hub.command(&["admin", "profiles"]).succeeded().contains("damaged"));

@@ -5,7 +5,7 @@ use std::process::Command;
 use gridroom::messages::Receipt;
 use gridroom_model::{
     Catalog, Link, Plan, ProfileFile, estimate,
-    wire::{self, Code, LongLink, ShortLink, route},
+    wire::{self, LongLink, RefusalCode, ShortLink, route},
 };
 use rlimit::Resource;
 
@@ -43,7 +43,7 @@ impl Acknowledged {
             Receipt::Stored { .. } => self.profiles.push(file),
             // With any other code an agent would give the file up.
             Receipt::Refused(refusal) => {
-                assert!(refusal.code == Code::Failed && refusal.message.contains(FULL), "{refusal}")
+                assert!(refusal.code == RefusalCode::Failed && refusal.message.contains(FULL), "{refusal}")
             }
         }
         self.profiles.len() as u64 > number

@@ -11,7 +11,7 @@ use gridroom::messages::{FromAgent, ToAgent};
 use gridroom_model::{
     Catalog, Evidence, InputError, Plan, estimate,
     fft::{FftPlan, FftType, Shape},
-    wire::{self, Code, MeasureRequest, route},
+    wire::{self, MeasureRequest, RefusalCode, route},
 };
 use tokio_tungstenite::tungstenite;
 
@@ -126,7 +126,8 @@ fn a_card_in_use_is_passed_over_and_a_failure_is_reported() {
 fn silent_agent(hub: &Hub, token: &str, node: &StandIn) -> Socket {
     let software = node.card().software.clone();
     let (card, cufft, version) = (software.card, software.cufft, "0".into());
-    let hello = wire::Agent { node: "mute".into(), cluster: None, version, card, driver: None, cufft, measures: true };
+    let hello =
+        wire::AgentInfo { node: "mute".into(), cluster: None, version, card, driver: None, cufft, measures: true };
     let mut socket = hub.socket(route::AGENT, token).unwrap();
     assert_eq!(socket.exchange(wire::write(&FromAgent::Hello(hello))), Some(ToAgent::Welcome {}));
     socket
@@ -176,7 +177,7 @@ fn an_agent_that_dies_while_measuring_ends_the_request() {
 
 #[test]
 fn an_agent_does_not_rely_on_its_hub_for_consent_or_bounds() {
-    for (allow_measure, plans, code) in [(false, 1, Code::Forbidden), (true, 65, Code::Malformed)] {
+    for (allow_measure, plans, code) in [(false, 1, RefusalCode::Forbidden), (true, 65, RefusalCode::Malformed)] {
         let (mut hub, node) = (Hub::start(&[]), StandIn::new("n1"));
         hub.kill();
         let careless = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -190,7 +191,9 @@ fn an_agent_does_not_rely_on_its_hub_for_consent_or_bounds() {
         socket.send(wire::write(&ToAgent::Measure { id: 7, request: request(&node, &[64], plans) }).into()).unwrap();
         let answer = wire::read(socket.read().unwrap().to_text().unwrap()).unwrap();
         assert!(matches!(&answer, FromAgent::Declined { id: 7, refusal } if refusal.code == code), "{answer:?}");
-        socket.send(wire::write(&ToAgent::Refused(wire::Refusal::new(Code::Unauthorized, ""))).into()).unwrap();
+        socket
+            .send(wire::write(&ToAgent::Refused(wire::HubRefusal::new(RefusalCode::Unauthorized, ""))).into())
+            .unwrap();
         agent.join().unwrap();
     }
 }

@@ -7,17 +7,17 @@ use std::{
 };
 
 use gridroom::messages::{Receipt, ToAgent};
-use gridroom_model::wire::{Code, Refusal, ToPage, route};
+use gridroom_model::wire::{HubRefusal, RefusalCode, ToPage, route};
 
 use crate::support::{Hub, PATIENCE, Socket, profile, profile_on};
 
 #[track_caller]
-fn check(refusal: &Refusal, code: Code, cause: &str) {
+fn check(refusal: &HubRefusal, code: RefusalCode, cause: &str) {
     assert!(refusal.code == code && refusal.message.contains(cause), "{refusal:?}");
 }
 
 #[track_caller]
-fn check_receipt(receipt: Option<Receipt>, code: Code, cause: &str) {
+fn check_receipt(receipt: Option<Receipt>, code: RefusalCode, cause: &str) {
     let Some(Receipt::Refused(refusal)) = receipt else { panic!("{receipt:?}") };
     check(&refusal, code, cause);
 }
@@ -27,9 +27,13 @@ fn uploads_and_agents_need_a_token_with_that_right() {
     let hub = Hub::start(&[]);
     let reader = hub.token("reader", "read,measure");
     for path in [route::UPLOAD, route::AGENT] {
-        check(&Socket::open(&hub.address, path, &[]).unwrap().unwrap_err(), Code::Unauthorized, "a token is needed");
-        check(&hub.socket(path, "guess").unwrap_err(), Code::Unauthorized, "does not know this token");
-        check(&hub.socket(path, &reader).unwrap_err(), Code::Forbidden, "`reader` may not upload");
+        check(
+            &Socket::open(&hub.address, path, &[]).unwrap().unwrap_err(),
+            RefusalCode::Unauthorized,
+            "a token is needed",
+        );
+        check(&hub.socket(path, "guess").unwrap_err(), RefusalCode::Unauthorized, "does not know this token");
+        check(&hub.socket(path, &reader).unwrap_err(), RefusalCode::Forbidden, "`reader` may not upload");
     }
 }
 
@@ -41,11 +45,11 @@ fn revoking_a_token_ends_its_sockets_and_no_others() {
     let (mut page, _) = hub.page(Some(&lost));
     hub.command(&["token", "revoke", "lost"]).succeeded();
 
-    check(&hub.socket(route::UPLOAD, &lost).unwrap_err(), Code::Unauthorized, "revoked");
-    check_receipt(of_lost.receive(), Code::Unauthorized, "revoked");
+    check(&hub.socket(route::UPLOAD, &lost).unwrap_err(), RefusalCode::Unauthorized, "revoked");
+    check_receipt(of_lost.receive(), RefusalCode::Unauthorized, "revoked");
     assert_eq!(of_lost.receive::<Receipt>(), None);
     let mut told = std::iter::from_fn(|| page.receive());
-    assert!(told.any(|message| matches!(message, ToPage::Refused(Refusal { code: Code::Unauthorized, .. }))));
+    assert!(told.any(|message| matches!(message, ToPage::Refused(HubRefusal { code: RefusalCode::Unauthorized, .. }))));
     let receipt = of_kept.exchange(profile_on("2025-06-01", "n1", 0).to_json());
     assert!(matches!(receipt, Some(Receipt::Stored { .. })));
 
@@ -71,13 +75,15 @@ fn malformed_and_oversized_messages_are_refused_while_others_are_served() {
         (profile_on("2025-02-31", "n1", 0).to_json(), "not a real one"),
         (profile("n1", 0, |record| record.remarks = vec!["x".repeat(1 << 15)]).to_json(), "record"),
     ] {
-        check_receipt(socket.exchange(text), Code::Malformed, cause);
+        check_receipt(socket.exchange(text), RefusalCode::Malformed, cause);
     }
-    check_receipt(socket.exchange(vec![0, 1, 2]), Code::Malformed, "JSON text");
+    check_receipt(socket.exchange(vec![0, 1, 2]), RefusalCode::Malformed, "JSON text");
     for size in [(1 << 20) + 1, 16 << 20] {
-        check_receipt(open(route::UPLOAD).exchange("x".repeat(size)), Code::TooLarge, "limit of 1048576");
+        check_receipt(open(route::UPLOAD).exchange("x".repeat(size)), RefusalCode::TooLarge, "limit of 1048576");
     }
-    for (text, code) in [(r#"{"run": "ls"}"#.to_owned(), Code::Malformed), ("x".repeat(1 << 17), Code::TooLarge)] {
+    for (text, code) in
+        [(r#"{"run": "ls"}"#.to_owned(), RefusalCode::Malformed), ("x".repeat(1 << 17), RefusalCode::TooLarge)]
+    {
         let Some(ToAgent::Refused(refusal)) = open(route::AGENT).exchange(text.clone()) else { panic!("not refused") };
         let Some(ToPage::Refused(of_page)) = open(route::LIVE).exchange(text) else { panic!("not refused") };
         assert_eq!((refusal.code, of_page.code), (code, code));
@@ -121,7 +127,7 @@ fn closed_reading_needs_a_token_for_all_but_the_page_and_its_health() {
         );
     }
     hub.post(route::LINKS, "guess", "{}").refused(401, "does not know");
-    assert!(matches!(hub.page(None).1, ToPage::Refused(Refusal { code: Code::Unauthorized, .. })));
+    assert!(matches!(hub.page(None).1, ToPage::Refused(HubRefusal { code: RefusalCode::Unauthorized, .. })));
     assert!(matches!(hub.page(Some(&reader)).1, ToPage::Welcome(index) if index.profiles.len() == 1));
     assert_eq!([hub.get("").status, hub.get("healthz").status], [200, 200]);
 }
@@ -132,7 +138,7 @@ fn other_sites_are_refused() {
     let from = |origin: &str| Socket::open(&hub.address, route::LIVE, &[("origin", origin)]).unwrap();
     assert!(from(&format!("http://{}", hub.address)).is_ok() && from("https://hub.example").is_ok());
     for origin in ["https://other.example", "https://hub.example.other.example", "http://127.0.0.1:1", "null"] {
-        check(&from(origin).unwrap_err(), Code::Forbidden, origin);
+        check(&from(origin).unwrap_err(), RefusalCode::Forbidden, origin);
     }
     let named = |host| hub.request("GET hub.json", &[("Host", host)], "");
     assert_eq!(["localhost:9000", "[::1]:9000", "hub.example"].map(|host| named(host).status), [200; 3]);

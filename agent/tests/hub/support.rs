@@ -17,7 +17,7 @@ use gridroom::messages::Receipt;
 use gridroom_model::{
     Bytes, Catalog, ProfileFile,
     profile::Record,
-    wire::{self, FromPage, Index, Listing, Nodes, Refusal, ToPage, route},
+    wire::{self, FromPage, HubRefusal, Index, Listing, Nodes, ToPage, route},
 };
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
@@ -189,7 +189,7 @@ impl Hub {
         self.index().profiles.into_iter().find(|listing| listing.id == *file.id()).unwrap()
     }
 
-    pub fn socket(&self, path: &str, token: &str) -> Result<Socket, Refusal> {
+    pub fn socket(&self, path: &str, token: &str) -> Result<Socket, HubRefusal> {
         Socket::open(&self.address, path, &[("authorization", &format!("Bearer {token}"))]).unwrap()
     }
 
@@ -254,7 +254,7 @@ impl Reply {
 
     #[track_caller]
     pub fn refused(&self, status: u16, cause: &str) {
-        let refusal: Refusal = wire::read(&self.body).unwrap();
+        let refusal: HubRefusal = wire::read(&self.body).unwrap();
         assert!(self.status == status && refusal.message.contains(cause), "{}: {refusal}", self.status);
     }
 }
@@ -264,7 +264,7 @@ pub struct Socket(WebSocket<TcpStream>);
 
 impl Socket {
     /// Nothing if the hub is not there.
-    pub fn open(address: &str, path: &str, headers: &[(&'static str, &str)]) -> Option<Result<Self, Refusal>> {
+    pub fn open(address: &str, path: &str, headers: &[(&'static str, &str)]) -> Option<Result<Self, HubRefusal>> {
         let mut request = format!("ws://{address}/{path}").into_client_request().unwrap();
         for (name, value) in headers {
             request.headers_mut().insert(*name, value.parse().unwrap());

@@ -10,7 +10,7 @@ use std::{
 use gridroom_model::{
     ProfileFile,
     profile::Record,
-    wire::{Flaw, Nodes, Standing, ToPage, route},
+    wire::{Nodes, ProfileFlaw, Standing, ToPage, route},
 };
 
 use crate::support::{Hub, gridroom, profile, profile_on, run};
@@ -163,7 +163,7 @@ fn a_profile_is_not_current_until_a_checked_calibration_gives_it() {
     let unchecked = |node| profile(node, 1, |record| record.remarks = vec![Record::UNCHECKED.into()]);
     let state = |file: &ProfileFile| (hub.listing(file).standing, hub.listing(file).flaw);
     hub.upload(&token, &unchecked("n1"));
-    assert_eq!(state(&unchecked("n1")), (Standing::Superseded, Some(Flaw::Unchecked)));
+    assert_eq!(state(&unchecked("n1")), (Standing::Superseded, Some(ProfileFlaw::Unchecked)));
     assert!(hub.command(&["admin", "profiles"]).succeeded().contains("unchecked"));
 
     // Neither their number nor their age makes up for it.

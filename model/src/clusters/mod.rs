@@ -51,7 +51,7 @@ pub struct Cluster {
     /// What starts the ranks, in place of the scheduler's usual one.
     pub launcher: Option<Launcher>,
     /// The launcher's options.
-    pub binding: Binding,
+    pub binding: LauncherOptions,
     /// Variables for every job.
     pub environment: BTreeMap<String, String>,
     /// Variables for a job that uses NVSHMEM.
@@ -116,7 +116,7 @@ pub enum Launcher {
 /// The launcher's options, by the kind of job that may have them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Binding {
+pub struct LauncherOptions {
     /// For every job.
     pub always: Vec<String>,
     /// For a job that has its nodes to itself, with one rank on each of their GPUs.

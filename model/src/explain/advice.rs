@@ -1,8 +1,8 @@
 //! What to do about a finding, as far as the log alone can say.
 
-use super::{Cause, Figures, Finding, first_cause::Sighting, messages::Weight};
+use super::{Cause, KnownMessage, LoggedSizes, first_cause::Sighting, messages::Weight};
 
-pub(super) fn advice(chosen: Option<(&Sighting, &Finding)>, lines: u64) -> Vec<String> {
+pub(super) fn advice(chosen: Option<(&Sighting, &KnownMessage)>, lines: u64) -> Vec<String> {
     const ELSEWHERE: &str = "Errors often go to a file of their own, such as the job's .err. The scheduler's record also shows a kill for memory: `sacct -j JOB -o State,MaxRSS`.";
     let Some((sighting, found)) = chosen else {
         let empty = (lines == 0).then_some("The log is empty.");
@@ -30,8 +30,8 @@ pub(super) fn advice(chosen: Option<(&Sighting, &Finding)>, lines: u64) -> Vec<S
     sized.into_iter().flatten().chain(own).chain([general.into()]).collect()
 }
 
-fn from_figures(source: &str, figures: &Figures) -> Vec<String> {
-    let Figures { requested: Some(requested), free, capacity, allocated, cached, limit, .. } = *figures else {
+fn from_figures(source: &str, figures: &LoggedSizes) -> Vec<String> {
+    let LoggedSizes { requested: Some(requested), free, capacity, allocated, cached, limit, .. } = *figures else {
         return Vec::new();
     };
     if let Some(capacity) = capacity.filter(|&capacity| requested > capacity) {

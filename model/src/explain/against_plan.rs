@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 
-use super::{Cause, Diagnosis, Finding};
+use super::{Cause, Diagnosis, KnownMessage};
 use crate::{
     Bytes, Catalog, Estimate, Overrides, Plan, Verdict,
     demand::Allocator,
@@ -17,7 +17,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct AgainstPlan {
     /// The buffers whose size is most like the failed request's.
-    pub buffers: Vec<Buffer>,
+    pub buffers: Vec<SuspectBuffer>,
     /// Whether memory ran out where the estimate has room, so that the plan's answers do not hold for that run.
     #[serde(rename = "contradicts_plan")]
     pub is_contradicted: bool,
@@ -27,7 +27,7 @@ pub struct AgainstPlan {
 
 /// A buffer of the plan that may be the one that failed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Buffer {
+pub struct SuspectBuffer {
     /// The id of its line in the estimate.
     pub id: Cow<'static, str>,
     /// That line's name for people.
@@ -72,7 +72,7 @@ impl Diagnosis {
         AgainstPlan { buffers, is_contradicted, remarks }
     }
 
-    fn of_buffers(&self, buffers: &[Buffer]) -> Option<String> {
+    fn of_buffers(&self, buffers: &[SuspectBuffer]) -> Option<String> {
         let requested = self.requested()?;
         let names: Vec<_> = buffers.iter().map(|buffer| &*buffer.label).collect();
         let names = names.join("; ");
@@ -158,7 +158,7 @@ fn has_room_on_the_card(estimate: &Estimate) -> bool {
     estimate.total.high() <= estimate.budget && !is_pool_full && !is_heap_full
 }
 
-fn matching(found: &Finding, requests: Vec<Request>) -> Vec<Buffer> {
+fn matching(found: &KnownMessage, requests: Vec<Request>) -> Vec<SuspectBuffer> {
     let Some(requested) = found.figures.requested else { return Vec::new() };
     // PyTorch names the segment that it wanted for the request.
     let step = if found.source == "PyTorch" { Bytes::mib(2) } else { Bytes::new(512) };
@@ -174,7 +174,7 @@ fn matching(found: &Finding, requests: Vec<Request>) -> Vec<Buffer> {
         .into_iter()
         .filter(|request| (request.allocator == Allocator::Host) == (found.cause == Cause::HostMemory));
     let alike = there.filter_map(|request| {
-        Some(Buffer {
+        Some(SuspectBuffer {
             likeness: likeness(&request)?,
             bytes: request.size.expected(),
             id: request.id,
@@ -185,7 +185,7 @@ fn matching(found: &Finding, requests: Vec<Request>) -> Vec<Buffer> {
     let best = alike.iter().map(|buffer| buffer.likeness).min();
     alike.into_iter().filter(|buffer| Some(buffer.likeness) == best).fold(
         Vec::new(),
-        |mut kept: Vec<Buffer>, buffer| {
+        |mut kept: Vec<SuspectBuffer>, buffer| {
             if kept.iter().all(|known| known.id != buffer.id) {
                 kept.push(buffer);
             }

@@ -6,7 +6,7 @@ use crate::Bytes;
 
 /// The sizes that a message gives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Figures {
+pub struct LoggedSizes {
     /// The request that failed. It is only the last allocation, and not the shortfall.
     pub requested: Option<Bytes>,
     /// How far the true request may be from that, for the digits that were not printed.
@@ -42,7 +42,7 @@ pub(super) enum Figure {
     Limit,
 }
 
-impl Figures {
+impl LoggedSizes {
     /// Reads each figure from the first place in `text` that matches its phrase.
     pub(super) fn read(text: &str, phrases: &[(Figure, &str)]) -> Self {
         let mut figures = Self::default();

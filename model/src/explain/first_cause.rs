@@ -1,8 +1,8 @@
 //! Keeps the first sighting of each message, and picks the one that explains the rest.
 
 use super::{
-    Cause, Diagnosis, Finding, advice,
-    figures::{self, Figures},
+    Cause, Diagnosis, KnownMessage, advice,
+    figures::{self, LoggedSizes},
     lines::Passage,
     messages::{MESSAGES, Message, Weight, has_any, without_folders},
     sieve::SIEVE,
@@ -16,7 +16,7 @@ const QUOTED: (usize, usize) = (200, 440);
 pub(super) struct Sighting {
     pub message: &'static Message,
     pub weight: Weight,
-    pub finding: Finding,
+    pub finding: KnownMessage,
 }
 
 /// In the log's order. There are at most three for each message.
@@ -41,13 +41,13 @@ impl Sightings {
         if self.0.iter().any(|seen| std::ptr::eq(seen.message, message) && seen.weight == weight) {
             return;
         }
-        let finding = Finding {
+        let finding = KnownMessage {
             cause,
             source: message.source,
             line: passage.line,
             rank: figures::rank(&small).filter(|_| passage.starts_line),
             text: quote(text, place),
-            figures: Figures::read(&small, message.figures),
+            figures: LoggedSizes::read(&small, message.figures),
         };
         self.0.push(Sighting { message, weight, finding });
     }
@@ -66,7 +66,7 @@ impl Sightings {
             .fold(chosen, |so_far, &next| so_far.or(first(&[next])));
         let finding = chosen.map(|chosen| self.completed(chosen));
         let cause = finding.as_ref().map_or(Cause::NotMemory, |found| found.cause);
-        let mut others = Vec::<Finding>::new();
+        let mut others = Vec::<KnownMessage>::new();
         for seen in self.0.iter().filter(|seen| matches!(seen.weight, Weight::Proof | Weight::Failure | Weight::Ending))
         {
             let is_new = seen.finding.cause != cause && others.iter().all(|other| other.cause != seen.finding.cause);
@@ -102,10 +102,10 @@ impl Sightings {
     }
 
     /// With the figures that the next lines of its message give.
-    fn completed(&self, chosen: &Sighting) -> Finding {
+    fn completed(&self, chosen: &Sighting) -> KnownMessage {
         let rest = self.0.iter().filter(|seen| chosen.goes_on_in(seen) && seen.finding.cause == chosen.finding.cause);
         let figures = rest.fold(chosen.finding.figures, |figures, seen| figures.or(seen.finding.figures));
-        Finding { figures, ..chosen.finding.clone() }
+        KnownMessage { figures, ..chosen.finding.clone() }
     }
 }
 

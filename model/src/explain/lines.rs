@@ -27,7 +27,7 @@ pub(super) struct Passage<'a> {
 }
 
 #[derive(Clone, Copy, Default)]
-enum State {
+enum EscapeState {
     #[default]
     Text,
     Escape,
@@ -37,7 +37,7 @@ enum State {
 
 #[derive(Default)]
 pub(super) struct Lines {
-    state: State,
+    state: EscapeState,
     text: Vec<u8>,
     /// How much of `text` has been searched.
     searched: usize,
@@ -50,7 +50,7 @@ impl Lines {
     pub fn feed(&mut self, mut bytes: &[u8], read: &mut impl FnMut(Passage)) {
         self.is_open = bytes.iter().rfind(|&&byte| byte != 0).map_or(self.is_open, |&last| last != b'\n');
         while let Some((&byte, rest)) = bytes.split_first() {
-            if matches!(self.state, State::Text) && is_plain(byte) {
+            if matches!(self.state, EscapeState::Text) && is_plain(byte) {
                 let room = &bytes[..bytes.len().min(LONGEST - self.text.len())];
                 let (plain, rest) = bytes.split_at(room.iter().position(|&byte| !is_plain(byte)).unwrap_or(room.len()));
                 self.text.extend_from_slice(plain);
@@ -82,22 +82,22 @@ impl Lines {
                 self.text.clear();
                 (self.searched, self.is_cut) = (0, false);
                 self.ended += u64::from(byte == b'\n');
-                State::Text
+                EscapeState::Text
             }
-            (_, 0x1b) => State::Escape,
+            (_, 0x1b) => EscapeState::Escape,
             (_, b'\t') => {
                 self.text.push(b' ');
-                State::Text
+                EscapeState::Text
             }
-            (State::Text, NO_BREAK) => {
+            (EscapeState::Text, NO_BREAK) => {
                 let is_space = self.text.pop_if(|first| *first == 0xc2).is_some();
                 self.text.push(if is_space { b' ' } else { byte });
-                State::Text
+                EscapeState::Text
             }
             (state, ..b' ') => state,
-            (State::Escape, b'[' | b'(') => State::Code(0),
-            (State::Code(length @ ..LONGEST_CODE), ..b'@') => State::Code(length + 1),
-            _ => State::Text,
+            (EscapeState::Escape, b'[' | b'(') => EscapeState::Code(0),
+            (EscapeState::Code(length @ ..LONGEST_CODE), ..b'@') => EscapeState::Code(length + 1),
+            _ => EscapeState::Text,
         };
     }
 

@@ -26,8 +26,8 @@ mod sieve;
 use serde::Serialize;
 
 use crate::{Bytes, InputError, phrases::counted};
-pub use against_plan::{AgainstPlan, Buffer, Likeness};
-pub use figures::Figures;
+pub use against_plan::{AgainstPlan, Likeness, SuspectBuffer};
+pub use figures::LoggedSizes;
 use first_cause::Sightings;
 use lines::Lines;
 
@@ -65,7 +65,7 @@ impl Cause {
 
 /// A known message in a log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Finding {
+pub struct KnownMessage {
     /// What it points to.
     pub cause: Cause,
     /// Who printed it.
@@ -78,10 +78,10 @@ pub struct Finding {
     pub text: String,
     /// The sizes that it gives.
     #[serde(flatten)]
-    pub figures: Figures,
+    pub figures: LoggedSizes,
 }
 
-impl Finding {
+impl KnownMessage {
     /// Like `PyTorch, line 12, rank 3`.
     pub fn place(&self) -> String {
         let rank = self.rank.map(|rank| format!(", rank {rank}")).unwrap_or_default();
@@ -95,11 +95,11 @@ pub struct Diagnosis {
     /// The answer.
     pub cause: Cause,
     /// The message that it rests on.
-    pub finding: Option<Finding>,
+    pub finding: Option<KnownMessage>,
     /// The first message that points to each other cause.
-    pub others: Vec<Finding>,
+    pub others: Vec<KnownMessage>,
     /// The first warning about memory that stops no run.
-    pub harmless: Option<Finding>,
+    pub harmless: Option<KnownMessage>,
     /// What to do.
     pub advice: Vec<String>,
     /// The lines that were read.
@@ -137,7 +137,7 @@ impl LogReader {
 
 /// A diagnosis as `--json` prints it.
 #[derive(Debug, Serialize)]
-pub struct Report<'a> {
+pub struct DiagnosisReport<'a> {
     version: u64,
     cause: Cause,
     source: Option<&'a str>,
@@ -145,10 +145,10 @@ pub struct Report<'a> {
     rank: Option<u32>,
     text: Option<&'a str>,
     #[serde(flatten)]
-    figures: Figures,
+    figures: LoggedSizes,
     advice: &'a [String],
-    others: &'a [Finding],
-    harmless: Option<&'a Finding>,
+    others: &'a [KnownMessage],
+    harmless: Option<&'a KnownMessage>,
     lines: u64,
 }
 
@@ -161,11 +161,11 @@ impl Diagnosis {
     /// Who says so and where, or how much was read in vain.
     pub fn grounds(&self) -> String {
         let nothing = || format!("no known failure in {}", counted(self.lines, "line"));
-        self.finding.as_ref().map_or_else(nothing, Finding::place)
+        self.finding.as_ref().map_or_else(nothing, KnownMessage::place)
     }
 
     /// The other findings, each with a heading that says how it bears on the answer.
-    pub fn asides(&self) -> impl Iterator<Item = (String, &Finding)> {
+    pub fn asides(&self) -> impl Iterator<Item = (String, &KnownMessage)> {
         let line = self.finding.as_ref().map_or(0, |found| found.line);
         let others = self.others.iter().map(move |other| (if other.line < line { "Earlier" } else { "Later" }, other));
         let all = others.chain(self.harmless.iter().map(|harmless| ("Harmless", harmless)));
@@ -173,9 +173,9 @@ impl Diagnosis {
     }
 
     /// This diagnosis for scripts.
-    pub fn report(&self) -> Report<'_> {
+    pub fn report(&self) -> DiagnosisReport<'_> {
         let found = self.finding.as_ref();
-        Report {
+        DiagnosisReport {
             version: VERSION,
             cause: self.cause,
             source: found.map(|found| found.source),

@@ -5,7 +5,7 @@
 
 use super::{
     FftPlan, FftTable, FftType, Kernels, Shape, Transform,
-    anatomy::{Anatomy, Trait},
+    features::{Feature, ShapeFacts},
 };
 use crate::{Bytes, Span, evidence::KnownSize, fft::WorkArea, version::CufftVersion};
 
@@ -32,15 +32,16 @@ impl FftTable {
             let share = span.map(|whole| slab + whole.scale(slab.get(), shape.spectrum().get()));
             return WorkArea::Needs(KnownSize::bounded(Span::new(slab, share.expected(), share.high() + slab * 2)));
         };
-        let traits = |n: [u64; 3]| {
+        let features = |n: [u64; 3]| {
             // An axis of 1 is dropped, so the batch stands in for it and keeps the plan's size.
             let shape = Shape::new(&n, shape.points() / n.iter().product::<u64>(), shape.kind()).unwrap_or(*shape);
-            Anatomy::with_kernels(&shape, ranks.max(1).into(), &self.axes, kernels).traits
+            ShapeFacts::with_kernels(&shape, ranks.max(1).into(), &self.axes, kernels).features
         };
-        let (along_x, along_y) = (traits([x, 1, z]), traits([1, y, z]));
+        let (along_x, along_y) = (features([x, 1, z]), features([1, y, z]));
         let either = |one| along_x.has(one) || along_y.has(one);
 
-        let is_direct = along_x.has(Trait::Direct) && !along_x.has(Trait::LargePoints) && !either(Trait::OuterHeavy);
+        let is_direct =
+            along_x.has(Feature::Direct) && !along_x.has(Feature::LargePoints) && !either(Feature::OuterHeavy);
         let span = if is_direct && self.axes.cover(shape) && release >= Some(DIRECT_IS_FREE_FROM) {
             Span::default()
         } else {
@@ -49,16 +50,16 @@ impl FftTable {
         // A real plan's outer stages run on a spectrum that is one value longer in each line.
         let padded =
             shape.spectrum() + shape.kind().precision().complex() * if shape.kind().is_real() { x * y } else { 0 };
-        let mut whole = span.map(|size| if either(Trait::OuterMultipass) { size.max(padded) } else { size });
-        if either(Trait::OuterHeavy) {
+        let mut whole = span.map(|size| if either(Feature::OuterMultipass) { size.max(padded) } else { size });
+        if either(Feature::OuterHeavy) {
             whole = whole.covering(whole.high().scale(padded.get(), shape.spectrum().get()).into());
         }
 
         // Where the ranks do not divide an axis, it matters which one a stage is split along.
         let share = |size: Bytes, length: u64| size.scale(length.div_ceil(ranks.max(1).into()), length);
-        let dearest = if either(Trait::OuterHeavy) { Trait::OuterHeavy } else { Trait::OuterMultipass };
-        let is_outer = either(Trait::OuterHeavy) || either(Trait::OuterMultipass) && whole.expected() <= padded;
-        let (split_x, split_y) = match is_outer && !along_x.has(Trait::LastHeavy) {
+        let dearest = if either(Feature::OuterHeavy) { Feature::OuterHeavy } else { Feature::OuterMultipass };
+        let is_outer = either(Feature::OuterHeavy) || either(Feature::OuterMultipass) && whole.expected() <= padded;
+        let (split_x, split_y) = match is_outer && !along_x.has(Feature::LastHeavy) {
             true => (along_y.has(dearest), along_x.has(dearest)),
             false => (shape.kind().transform() != Transform::RealForward, true),
         };
@@ -74,8 +75,8 @@ impl FftTable {
     /// Plain cuFFT's inverse holds a buffer across a heavy outer axis. cuFFTMp's needs only what its
     /// forward plan does.
     fn forward_instead(&self, shape: &Shape, ranks: u32, kernels: Kernels) -> Option<Span> {
-        let traits = || Anatomy::with_kernels(shape, ranks.max(1).into(), &self.axes, kernels).traits;
-        (shape.kind().transform() == Transform::RealBackward && traits().has(Trait::OuterHeavy)).then_some(())?;
+        let features = || ShapeFacts::with_kernels(shape, ranks.max(1).into(), &self.axes, kernels).features;
+        (shape.kind().transform() == Transform::RealBackward && features().has(Feature::OuterHeavy)).then_some(())?;
         let forward = Shape::new(shape.n(), 1, FftType::new(Transform::RealForward, shape.kind().precision())).ok()?;
         match self.shared_among(&forward, ranks, kernels) {
             WorkArea::Needs(known_size) => Some(known_size.span),

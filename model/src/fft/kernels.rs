@@ -1,6 +1,6 @@
 //! Which of a table's single-pass kernels another release, or another card, can be counted on to have.
 
-use super::{Shape, is_bluestein, lengths::Role};
+use super::{Shape, is_bluestein, lengths::AxisRole};
 use crate::{Bytes, Precision};
 
 /// The part of a table's kernels that is counted on. A length without one takes several passes.
@@ -15,11 +15,11 @@ pub(crate) enum Kernels {
 impl Kernels {
     /// Whether `shape` surely needs no kernel that is left out, so that no table need be asked again.
     pub fn are_enough_for(self, shape: &Shape) -> bool {
-        let has = |&length: &u64| !is_bluestein(length) && self.has(Role::Outer, length, shape.kind().precision());
+        let has = |&length: &u64| !is_bluestein(length) && self.has(AxisRole::Outer, length, shape.kind().precision());
         self == Self::All || shape.n().iter().all(has) && !is_bluestein(shape.batch())
     }
 
-    pub(super) fn has(self, role: Role, length: u64, precision: Precision) -> bool {
+    pub(super) fn has(self, role: AxisRole, length: u64, precision: Precision) -> bool {
         (self != Self::None || length == 1) && self.holds(role, length, precision)
     }
 
@@ -30,7 +30,7 @@ impl Kernels {
         }
         // A convolution is a power of two of at least twice the length.
         let mut longest = measured.saturating_sub(1);
-        while longest > 0 && !self.holds(Role::Inner, longest.saturating_mul(2), precision) {
+        while longest > 0 && !self.holds(AxisRole::Inner, longest.saturating_mul(2), precision) {
             longest /= 2;
         }
         measured.min(longest + 1)
@@ -38,12 +38,12 @@ impl Kernels {
 
     /// Whether shared memory surely has room for a line. On an H100 the longest single-pass line is 1.13 times
     /// the shared memory along the contiguous axis, and 0.24 times along the others, where a block takes several.
-    fn holds(self, role: Role, length: u64, precision: Precision) -> bool {
+    fn holds(self, role: AxisRole, length: u64, precision: Precision) -> bool {
         let Self::Within(shared) = self else { return true };
         match role {
-            Role::Inner | Role::LargeInner => precision.complex() * length <= shared.scale(3, 4),
-            Role::Forward | Role::Backward => precision.real() * length <= shared.scale(3, 4),
-            Role::Outer | Role::LargeOuter => precision.complex() * length <= shared.scale(1, 5),
+            AxisRole::Inner | AxisRole::LargeInner => precision.complex() * length <= shared.scale(3, 4),
+            AxisRole::Forward | AxisRole::Backward => precision.real() * length <= shared.scale(3, 4),
+            AxisRole::Outer | AxisRole::LargeOuter => precision.complex() * length <= shared.scale(1, 5),
         }
     }
 }

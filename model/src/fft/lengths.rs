@@ -28,7 +28,7 @@ pub struct Lengths {
 
 /// One of the sets of [`Lengths`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum AxisRole {
     Inner,
     Outer,
     LargeInner,
@@ -37,7 +37,7 @@ pub enum Role {
     Backward,
 }
 
-impl Role {
+impl AxisRole {
     /// The set that says whether the last axis of `kind` has a kernel of its own.
     pub fn of_last(kind: FftType) -> Self {
         match kind.transform() {
@@ -49,25 +49,25 @@ impl Role {
 }
 
 impl Lengths {
-    pub fn cheap(&self, role: Role) -> &Cheap {
+    pub fn cheap(&self, role: AxisRole) -> &Cheap {
         match role {
-            Role::Inner => &self.inner,
-            Role::Outer => &self.outer,
-            Role::LargeInner => &self.large_inner,
-            Role::LargeOuter => &self.large_outer,
-            Role::Forward => &self.forward,
-            Role::Backward => &self.backward,
+            AxisRole::Inner => &self.inner,
+            AxisRole::Outer => &self.outer,
+            AxisRole::LargeInner => &self.large_inner,
+            AxisRole::LargeOuter => &self.large_outer,
+            AxisRole::Forward => &self.forward,
+            AxisRole::Backward => &self.backward,
         }
     }
 
-    pub fn cheap_mut(&mut self, role: Role) -> &mut Cheap {
+    pub fn cheap_mut(&mut self, role: AxisRole) -> &mut Cheap {
         match role {
-            Role::Inner => &mut self.inner,
-            Role::Outer => &mut self.outer,
-            Role::LargeInner => &mut self.large_inner,
-            Role::LargeOuter => &mut self.large_outer,
-            Role::Forward => &mut self.forward,
-            Role::Backward => &mut self.backward,
+            AxisRole::Inner => &mut self.inner,
+            AxisRole::Outer => &mut self.outer,
+            AxisRole::LargeInner => &mut self.large_inner,
+            AxisRole::LargeOuter => &mut self.large_outer,
+            AxisRole::Forward => &mut self.forward,
+            AxisRole::Backward => &mut self.backward,
         }
     }
 }

@@ -1,22 +1,22 @@
 //! What cuFFT's plans take: their shapes, and the table that predicts their work areas.
 //!
-//! A work area is one of a few formulas in the shape's sizes. Which one depends on a few traits of
+//! A work area is one of a few formulas in the shape's sizes. Which one depends on a few features of
 //! the shape: whether each axis takes one pass or several, whether it needs Bluestein's algorithm,
 //! whether it has 2^31 points. A table holds the lengths that are cheap in each position, and a
-//! decision tree from traits to formulas. Both are measured, so the agent can learn any release.
+//! decision tree from features to formulas. Both are measured, so the agent can learn any release.
 
 #![allow(missing_docs, reason = "a table's parts are public only for the agent that learns it")]
 
-pub mod anatomy;
 pub mod bluestein;
 mod distributed;
-pub mod form;
+pub mod features;
 mod kernels;
 pub mod lengths;
 pub(crate) mod rocfft;
 mod shape;
 pub mod table;
 mod work_area;
+pub mod work_formula;
 
 pub(crate) use bluestein::is_bluestein;
 pub(crate) use distributed::DIRECT_IS_FREE_FROM;

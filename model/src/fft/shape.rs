@@ -91,7 +91,7 @@ impl FromStr for FftType {
 
 /// A batch of 1-D, 2-D or 3-D transforms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "Written")]
+#[serde(try_from = "WrittenShape")]
 pub struct Shape {
     n: Grid,
     batch: u64,
@@ -100,7 +100,7 @@ pub struct Shape {
 }
 
 #[derive(Deserialize)]
-struct Written {
+struct WrittenShape {
     n: Value,
     #[serde(default)]
     batch: Value,
@@ -108,9 +108,9 @@ struct Written {
     kind: String,
 }
 
-impl TryFrom<Written> for Shape {
+impl TryFrom<WrittenShape> for Shape {
     type Error = InputError;
-    fn try_from(Written { mut n, mut batch, kind }: Written) -> Result<Self, InputError> {
+    fn try_from(WrittenShape { mut n, mut batch, kind }: WrittenShape) -> Result<Self, InputError> {
         if n.is_number() {
             n = vec![n].into();
         }

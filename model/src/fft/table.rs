@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Kernels, Shape,
-    anatomy::{Anatomy, Trait, Traits},
-    form::{Form, Sizes},
+    features::{Feature, Features, ShapeFacts},
     lengths::{Axes, Effort},
+    work_formula::{TermSizes, WorkFormula},
 };
 use crate::{Bytes, Evidence, Span, evidence::KnownSize, fft::WorkArea};
 
@@ -25,47 +25,47 @@ pub struct FftTable {
     pub tree: Tree,
 }
 
-/// From a shape's traits to its rule.
+/// From a shape's features to its rule.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Tree {
-    /// With the trait, and without.
-    If(Trait, Box<Tree>, Box<Tree>),
-    Then(Rule),
+    /// With the feature, and without.
+    If(Feature, Box<Tree>, Box<Tree>),
+    Then(TableRule),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-pub struct Rule {
-    pub form: Form,
+pub struct TableRule {
+    pub form: WorkFormula,
     /// How far readings were from the form, for alignment and small tables.
     pub slack: Bytes,
     /// Other forms that some of these shapes have or may have.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub or: Vec<Form>,
+    pub or: Vec<WorkFormula>,
 }
 
 impl Tree {
-    pub fn rule(&self, traits: Traits) -> &Rule {
+    pub fn rule(&self, features: Features) -> &TableRule {
         match self {
-            Self::If(one, with, without) => if traits.has(*one) { with } else { without }.rule(traits),
+            Self::If(one, with, without) => if features.has(*one) { with } else { without }.rule(features),
             Self::Then(rule) => rule,
         }
     }
 
-    pub fn rule_mut(&mut self, traits: Traits) -> &mut Rule {
+    pub fn rule_mut(&mut self, features: Features) -> &mut TableRule {
         match self {
-            Self::If(one, with, without) => if traits.has(*one) { with } else { without }.rule_mut(traits),
+            Self::If(one, with, without) => if features.has(*one) { with } else { without }.rule_mut(features),
             Self::Then(rule) => rule,
         }
     }
 }
 
-impl Rule {
+impl TableRule {
     /// The work area, or `None` for a refusal.
-    pub fn span(&self, sizes: &Sizes) -> Option<Span> {
+    pub fn span(&self, sizes: &TermSizes) -> Option<Span> {
         let likeliest = Span::from(self.form.of(sizes)?);
         let span =
             self.or.iter().filter_map(|form| form.of(sizes)).fold(likeliest, |span, size| span.covering(size.into()));
@@ -87,12 +87,12 @@ impl FftTable {
     /// The work areas of all the ranks together, when they share the lines of `shape`.
     pub(crate) fn shared_among(&self, shape: &Shape, ranks: u32, kernels: Kernels) -> WorkArea {
         let ranks = ranks.max(1).into();
-        let anatomy @ Anatomy { traits, .. } = Anatomy::with_kernels(shape, ranks, &self.axes, kernels);
-        let span_of = |anatomy: Anatomy| self.tree.rule(anatomy.traits).span(&anatomy.sizes);
-        let others = anatomy.either_side(shape, ranks, &self.axes, kernels).filter_map(span_of);
-        let span = span_of(anatomy).map(|span| others.fold(span, Span::covering));
+        let facts @ ShapeFacts { features, .. } = ShapeFacts::with_kernels(shape, ranks, &self.axes, kernels);
+        let span_of = |facts: ShapeFacts| self.tree.rule(facts.features).span(&facts.sizes);
+        let others = facts.either_side(shape, ranks, &self.axes, kernels).filter_map(span_of);
+        let span = span_of(facts).map(|span| others.fold(span, Span::covering));
         if !self.axes.cover(shape) {
-            let is_heavy = traits.has(Trait::LastHeavy) || traits.has(Trait::OuterHeavy);
+            let is_heavy = features.has(Feature::LastHeavy) || features.has(Feature::OuterHeavy);
             let most = shape.spectrum() * if is_heavy { MOST_SPECTRA } else { MOST_WITHOUT_CONVOLUTION };
             let expected = span.map_or(shape.spectrum(), Span::expected);
             return WorkArea::Needs(KnownSize::bounded(Span::new(Bytes::ZERO, expected, most)));

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{Input, edit::Edits};
+use super::{ReadPlan, edit::Edits};
 use crate::{InputError, Plan, error::quote, keys::Keys, spelling, workload::hila::Application};
 
 const LATTICE: &str = "lattice size";
@@ -26,7 +26,7 @@ pub(super) fn names_lattice(line: &str) -> bool {
     first.starts_with(['l', 'L']) && spelling::is_slip(&format!("{first} {second}"), LATTICE)
 }
 
-pub(super) fn read(text: &str) -> Result<Input, InputError> {
+pub(super) fn read(text: &str) -> Result<ReadPlan, InputError> {
     let words = words(text);
     let Some(sizes) = sizes(&words)? else {
         let line = text.lines().position(names_lattice).unwrap_or(0) as u32 + 1;
@@ -59,7 +59,7 @@ pub(super) fn read(text: &str) -> Result<Input, InputError> {
         keys.insert("flow".into(), (is_positive(frequency)? & is_positive(step)?).into());
     }
     let plan = Plan::from_keys(keys).map_err(|error| error.at_key(LATTICE).at_line(line))?;
-    Ok(Input { plan, warnings })
+    Ok(ReadPlan { plan, warnings })
 }
 
 /// The shipped application whose file this is, and what to say of that or of a near miss.

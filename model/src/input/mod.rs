@@ -12,7 +12,7 @@ use crate::{InputError, Plan, keys::Keys, limits, packed, workload::Place};
 
 /// A file that has been read.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Input {
+pub struct ReadPlan {
     /// The plan that it describes.
     pub plan: Plan,
     /// What in the file deserves a second look, each with its line.
@@ -41,9 +41,9 @@ enum Format {
 ///
 /// # Errors
 /// Names the line and the cause.
-pub fn read(text: &str) -> Result<Input, InputError> {
+pub fn read(text: &str) -> Result<ReadPlan, InputError> {
     let (_, text) = split_mark(text);
-    let plain = |plan| Input { plan, warnings: Vec::new() };
+    let plain = |plan| ReadPlan { plan, warnings: Vec::new() };
     let input = format(text).and_then(|format| match format {
         Format::Plan => Plan::from_toml(text).map(plain),
         Format::JsonPlan => json_plan::read(text).map(plain),

@@ -5,14 +5,14 @@ use std::ops::Range;
 use crate::{InputError, error::quote, limits};
 
 /// A whole file.
-pub(super) struct File<'a> {
-    pub groups: Vec<Group<'a>>,
+pub(super) struct Namelist<'a> {
+    pub groups: Vec<NamelistGroup<'a>>,
     /// What is written like an assignment but stands between the groups, where nothing reads it.
     pub strays: Vec<Assignment<'a>>,
 }
 
 /// `&name ... /`.
-pub(super) struct Group<'a> {
+pub(super) struct NamelistGroup<'a> {
     pub name: &'a str,
     pub line: u32,
     /// Where its name ends.
@@ -27,12 +27,12 @@ pub(super) struct Assignment<'a> {
     pub key: &'a str,
     pub subscript: Option<&'a str>,
     pub line: u32,
-    pub tokens: Vec<Token<'a>>,
+    pub tokens: Vec<NamelistValue<'a>>,
 }
 
 /// `repeat*text`. Repeats are never expanded here, since they may be in the billions.
 #[derive(Clone)]
-pub(super) struct Token<'a> {
+pub(super) struct NamelistValue<'a> {
     pub repeat: u64,
     /// As written, with its quotes. Empty text leaves the elements as they were.
     pub text: &'a str,
@@ -41,7 +41,7 @@ pub(super) struct Token<'a> {
     pub line: u32,
 }
 
-impl Token<'_> {
+impl NamelistValue<'_> {
     /// What a quoted token says.
     pub fn unquoted(&self) -> Option<String> {
         let mark = self.text.get(..1).filter(|mark| matches!(*mark, "'" | "\""))?;
@@ -54,12 +54,12 @@ impl Token<'_> {
 ///
 /// # Errors
 /// If there are absurdly many.
-pub(super) fn read(text: &str) -> Result<File<'_>, InputError> {
+pub(super) fn read(text: &str) -> Result<Namelist<'_>, InputError> {
     let mut cursor = Cursor { text, at: 0, line: 1 };
-    let (mut groups, mut strays) = (Vec::<Group>::new(), Vec::new());
+    let (mut groups, mut strays) = (Vec::<NamelistGroup>::new(), Vec::new());
     loop {
         cursor.skip_blanks();
-        let Some(next) = cursor.peek() else { return Ok(File { groups, strays }) };
+        let Some(next) = cursor.peek() else { return Ok(Namelist { groups, strays }) };
         if is_name(next) {
             match cursor.key() {
                 // What follows a fault is still that group's.
@@ -74,7 +74,8 @@ pub(super) fn read(text: &str) -> Result<File<'_>, InputError> {
         }
         let name = cursor.take_while(is_name);
         if name.starts_with(|first: char| first.is_ascii_alphabetic()) && !name.eq_ignore_ascii_case("end") {
-            let mut group = Group { name, line: cursor.line, start: cursor.at, assignments: Vec::new(), fault: None };
+            let mut group =
+                NamelistGroup { name, line: cursor.line, start: cursor.at, assignments: Vec::new(), fault: None };
             group.fault = cursor.read_body(&mut group).err();
             limits::ENTRIES.check(groups.len() as u64 + 1).map_err(|error| error.at_line(group.line))?;
             groups.push(group);
@@ -132,7 +133,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn read_body(&mut self, group: &mut Group<'a>) -> Result<(), InputError> {
+    fn read_body(&mut self, group: &mut NamelistGroup<'a>) -> Result<(), InputError> {
         let mut awaits_value = false;
         loop {
             self.skip_blanks();
@@ -149,7 +150,7 @@ impl<'a> Cursor<'a> {
                     if !std::mem::replace(&mut awaits_value, true) || group.assignments.is_empty() {
                         continue;
                     }
-                    Token { repeat: 1, text: "", span: at..at, line }
+                    NamelistValue { repeat: 1, text: "", span: at..at, line }
                 }
                 Some(_) => {
                     if let Some(assignment) = self.key() {
@@ -189,7 +190,7 @@ impl<'a> Cursor<'a> {
         Some(Assignment { key, subscript, line, tokens: Vec::new() })
     }
 
-    fn token(&mut self) -> Result<Token<'a>, String> {
+    fn token(&mut self) -> Result<NamelistValue<'a>, String> {
         let (start, line) = (self.at, self.line);
         if self.peek() == Some('#') {
             return Err("a comment in a namelist starts with `!`, not `#`".into());
@@ -216,6 +217,6 @@ impl<'a> Cursor<'a> {
             *self = opening;
             return Err(message);
         }
-        Ok(Token { repeat, text: &self.text[value..self.at], span: start..self.at, line })
+        Ok(NamelistValue { repeat, text: &self.text[value..self.at], span: start..self.at, line })
     }
 }

@@ -19,7 +19,7 @@ use crate::{
 /// The edits that make `text`, which holds the plan `held`, hold `wanted`.
 pub(super) fn rewrite<'a>(text: &'a str, held: &Plan, wanted: &Plan) -> Result<Edits<'a>, InputError> {
     let root = DeTable::parse(text).map_err(|error| InputError::new(error.message()))?.into_inner();
-    let mut file = File { text, edits: Edits::new(text) };
+    let mut file = PlanFile { text, edits: Edits::new(text) };
     let (mut held_keys, wanted_keys) = (held.keys(), wanted.keys());
     if !root.contains_key("gpus") {
         // Left out, it follows the workload's keys, which may be about to change.
@@ -30,12 +30,12 @@ pub(super) fn rewrite<'a>(text: &'a str, held: &Plan, wanted: &Plan) -> Result<E
     Ok(file.edits)
 }
 
-struct File<'a> {
+struct PlanFile<'a> {
     text: &'a str,
     edits: Edits<'a>,
 }
 
-impl File<'_> {
+impl PlanFile<'_> {
     /// Where a new line goes in a table whose own keys stand on lines of their own, from `start` on.
     fn end_of(&self, table: &DeTable, start: usize) -> usize {
         let plain = table.values().filter(|value| self.entries(value.get_ref()).is_none() && !self.is_section(value));

@@ -5,7 +5,7 @@ use crate::{
     Bytes, Demand, Span, Verdict,
     clusters::Cluster,
     demand::{Allocator, Event, ItemId, Size},
-    estimate::{Host, HostLine},
+    estimate::{HostLine, HostMemory},
     plan::Run,
 };
 
@@ -13,7 +13,7 @@ use crate::{
 const ANY_NODE: [u32; 2] = [4, 16];
 
 /// Nothing, if no demand says what it takes there. `is_per_rank` is how the plan's `host_memory` is meant.
-pub(super) fn price(ranks: &[Demand], run: &Run, sources: &Sources, is_per_rank: bool) -> Option<Host> {
+pub(super) fn price(ranks: &[Demand], run: &Run, sources: &Sources, is_per_rank: bool) -> Option<HostMemory> {
     ranks.iter().find(|demand| !on_host(demand).is_empty())?;
     let peaks: Vec<_> = ranks.iter().map(|demand| (demand, peak(demand, on_host(demand), None))).collect();
     let (fullest, _) =
@@ -48,7 +48,7 @@ pub(super) fn price(ranks: &[Demand], run: &Run, sources: &Sources, is_per_rank:
         () if total.high() <= budget => Verdict::Fits,
         () => Verdict::Borderline,
     });
-    Some(Host {
+    Some(HostMemory {
         bytes: total.expected(),
         low: total.low(),
         high: total.high(),

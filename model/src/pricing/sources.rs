@@ -5,7 +5,7 @@
 use crate::{
     Catalog, InputError, Overrides, Span,
     cards::{self, Architecture, Card},
-    catalog::{Entry, TableId},
+    catalog::{CatalogEntry, TableId},
     clusters::Cluster,
     estimate::{Basis, Doubt},
     figures::FixedCost,
@@ -18,7 +18,7 @@ use crate::{
 /// One release's table and costs, with the profile that holds them.
 #[derive(Clone, Copy)]
 pub(super) struct MeasuredLibrary<'a> {
-    pub entry: &'a Entry,
+    pub entry: &'a CatalogEntry,
     pub library: &'a Library,
     pub table_id: TableId,
 }
@@ -34,7 +34,7 @@ pub(super) struct Sources<'a> {
     pub overrides: Option<&'a Overrides>,
     pub releases: Releases,
     /// The profile that gives the driver's figures.
-    pub main_profile: &'a Entry,
+    pub main_profile: &'a CatalogEntry,
     /// The table behind the expected value.
     pub nearest: MeasuredLibrary<'a>,
     /// Those that a range must cover where `nearest` is not the plan's own.
@@ -162,7 +162,7 @@ impl MeasuredLibrary<'_> {
 
 /// # Errors
 /// If what should say which card it is does not. The default card could give a false "fits".
-fn card_id<'a>(target: &'a Target, pinned: Option<&'a Entry>) -> Result<&'a str, InputError> {
+fn card_id<'a>(target: &'a Target, pinned: Option<&'a CatalogEntry>) -> Result<&'a str, InputError> {
     let named = target.card.as_deref().or(pinned.map(|entry| entry.card.id.as_str()));
     match (named.or(target.known_cluster().map(|cluster| &*cluster.card)), &target.cluster, &target.profile) {
         (Some(id), ..) => Ok(id),
@@ -191,7 +191,7 @@ fn unlisted(id: &str, target: &Target, overrides: Option<&Overrides>) -> Option<
 }
 
 /// The card's own profile, else a bundled one; with the wanted release if possible.
-fn best_profile<'a>(catalog: &'a Catalog, card: &Card, wanted: Option<CufftVersion>) -> Option<&'a Entry> {
+fn best_profile<'a>(catalog: &'a Catalog, card: &Card, wanted: Option<CufftVersion>) -> Option<&'a CatalogEntry> {
     catalog.current().filter(|entry| entry.is_bundled || entry.card.id == card.id).min_by_key(|entry| {
         let versions = entry.file.profile().libraries.iter().map(|library| library.cufft);
         let usable =
@@ -210,11 +210,11 @@ fn best_profile<'a>(catalog: &'a Catalog, card: &Card, wanted: Option<CufftVersi
 /// Those of `main_profile` first, then the bundled ones and the added ones that say something of this card.
 fn tables_for<'a>(
     card: &Card,
-    main_profile: &'a Entry,
+    main_profile: &'a CatalogEntry,
     catalog: &'a Catalog,
     releases: Releases,
 ) -> Vec<MeasuredLibrary<'a>> {
-    let of = |entry: &'a Entry| {
+    let of = |entry: &'a CatalogEntry| {
         entry.libraries().map(move |(library, table_id)| MeasuredLibrary { entry, library, table_id })
     };
     let is_relevant = |MeasuredLibrary { entry, library, .. }: &MeasuredLibrary| {

@@ -96,7 +96,7 @@ impl ProfileFile {
     /// If it is no profile, is damaged, or is from a newer gridroom.
     pub fn from_json(text: &str) -> Result<Self, InputError> {
         #[derive(Deserialize)]
-        struct Versioned {
+        struct FormatVersion {
             version: u64,
         }
         limits::PROFILE_BYTES.check(text.len() as u64)?;
@@ -104,7 +104,7 @@ impl ProfileFile {
         let text = text.trim_start_matches('\u{feff}');
         let unreadable = |error| InputError::new(format!("this is not a usable gridroom profile: {error}"));
         // A newer format may differ anywhere, so its version is the only error worth giving.
-        check_version(serde_json::from_str::<Versioned>(text).map_err(unreadable)?.version)?;
+        check_version(serde_json::from_str::<FormatVersion>(text).map_err(unreadable)?.version)?;
         serde_json::from_str(text).map_err(unreadable)
     }
 

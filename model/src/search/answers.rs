@@ -3,7 +3,7 @@
 use super::{Advice, Fewest, Locks, Proposal, Search};
 use crate::{
     InputError, Loaded, Plan, Precision, risk,
-    submit::{self, Step},
+    submit::{self, SetupStep},
 };
 
 /// All that `gridroom fit` says of a plan.
@@ -26,7 +26,7 @@ pub struct Answers {
     /// The workload's choices side by side.
     pub alternatives: Vec<Advice>,
     /// What the plan needs that differs from the file and that the file cannot hold.
-    pub steps: Vec<Step>,
+    pub steps: Vec<SetupStep>,
 }
 
 impl Answers {

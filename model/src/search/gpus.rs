@@ -29,14 +29,14 @@ pub struct Fewest {
     pub tried: RangeInclusive<u32>,
     /// Those of them that cannot run, by rule. Under the rule `skipped` are any that a very long search
     /// left out, and which may fit.
-    pub refused: Vec<Refused>,
+    pub refused: Vec<RefusedCounts>,
     /// Where no count fits, other runs that do: with lighter settings, on a larger card, or on another grid.
     pub ways_out: Vec<Advice>,
 }
 
 /// The GPU counts that fail one rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Refused {
+pub struct RefusedCounts {
     /// The rule's name.
     pub rule: std::borrow::Cow<'static, str>,
     /// The reason for the first of them. [`Search::on_gpus`] gives any other's.
@@ -68,7 +68,7 @@ impl Search {
         let is_amd = self.catalog.card(&estimate.basis.card).is_ok_and(|card| card.architecture == Architecture::Amd);
         if is_amd && !rules.runs_on_amd() {
             let reason = estimate.reason.clone().unwrap_or_default();
-            found.refused.push(Refused { rule: "needs_cuda".into(), reason, counts: vec![1..=MOST_GPUS] });
+            found.refused.push(RefusedCounts { rule: "needs_cuda".into(), reason, counts: vec![1..=MOST_GPUS] });
             return found;
         }
         let needed = rules.least_bytes(&plan.run).get().div_ceil(estimate.budget.get().max(1));
@@ -147,7 +147,7 @@ impl Fewest {
     }
 
     fn cause(&self) -> String {
-        let refused: usize = self.refused.iter().map(Refused::len).sum();
+        let refused: usize = self.refused.iter().map(RefusedCounts::len).sum();
         match self.refused.first() {
             _ if self.likely.is_some() => "No count is sure to fit.".into(),
             _ if self.is_cut_short() => "None of the counts that were tried fits.".into(),
@@ -182,7 +182,7 @@ impl Fewest {
 
     fn refuse(&mut self, gpus: u32, Refusal { rule, reason, .. }: Refusal) {
         let Some(refused) = self.refused.iter_mut().find(|refused| refused.rule == rule) else {
-            return self.refused.push(Refused { rule, reason, counts: vec![gpus..=gpus] });
+            return self.refused.push(RefusedCounts { rule, reason, counts: vec![gpus..=gpus] });
         };
         match refused.counts.last_mut() {
             Some(run) if run.end() + 1 == gpus => *run = *run.start()..=gpus,
@@ -191,7 +191,7 @@ impl Fewest {
     }
 }
 
-impl Refused {
+impl RefusedCounts {
     /// The first few runs, like `3, 5-7, 9-15 and 40 more`.
     pub fn list(&self) -> String {
         let shown = &self.counts[..self.counts.len().min(6)];

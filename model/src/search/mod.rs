@@ -40,10 +40,10 @@ mod ways_out;
 use crate::{Catalog, Estimate, Grid, InputError, Loaded, Overrides, Plan, Verdict, estimate, estimator::Estimator};
 pub use advice::Advice;
 pub use answers::{Answers, locks};
-pub use gpus::{Fewest, MOST_GPUS, Refused};
+pub use gpus::{Fewest, MOST_GPUS, RefusedCounts};
 pub use markdown::markdown;
 pub use scaling::Locks;
-pub use series::Point;
+pub use series::SeriesPoint;
 
 /// A plan, with what is needed to estimate its variants.
 #[derive(Clone, Debug, PartialEq)]

@@ -15,7 +15,7 @@ const PATIENCE: usize = 32;
 
 /// One point of a chart. The capacity and the budget are those of the plan's own estimate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Point {
+pub struct SeriesPoint {
     /// Its place on the horizontal axis: the rank count, or the points along the shortest free axis.
     pub x: u64,
     /// Ranks launched.
@@ -35,7 +35,7 @@ pub struct Point {
 impl Search {
     /// Memory against the GPU count, ascending, for counts that the code accepts around the plan's and
     /// the fewest. They are about evenly spread on a logarithmic axis.
-    pub fn by_gpus(&self, fewest: &Fewest) -> Vec<Point> {
+    pub fn by_gpus(&self, fewest: &Fewest) -> Vec<SeriesPoint> {
         let marked = [&fewest.likely, &fewest.risky, &fewest.certain].into_iter().flatten().chain([&self.current]);
         let marked: Vec<_> = marked.map(Proposal::gpus).collect();
         let first = marked.iter().min().map_or(1, |least| (least / 8).max(1));
@@ -60,7 +60,7 @@ impl Search {
 
     /// Memory against the grid's size, ascending, from below the smaller of the plan's grid and
     /// `largest` to above the larger. Friendly and awkward lengths alternate, which shows the FFT's cliffs.
-    pub fn by_grid(&self, locks: Locks, largest: Option<&Proposal>) -> Vec<Point> {
+    pub fn by_grid(&self, locks: Locks, largest: Option<&Proposal>) -> Vec<SeriesPoint> {
         let Some(scaling) = Scaling::new(self.launched_on(self.current.gpus()), locks) else { return Vec::new() };
         let mut samples = vec![scaling.cells.clone()];
         samples.extend(largest.map(|largest| cells(&largest.plan)).filter(|cells| cells.len() == scaling.cells.len()));
@@ -82,7 +82,7 @@ impl Search {
             samples.extend(friendly.find(is_accepted));
             samples.extend(awkward.find(is_accepted));
         }
-        let mut points: Vec<Point> = Vec::new();
+        let mut points: Vec<SeriesPoint> = Vec::new();
         for proposal in samples.iter().filter_map(|cells| self.candidate(scaling.with(cells)?)) {
             let x = scaling.lead(&proposal.grid());
             if let Err(place) = points.binary_search_by_key(&x, |point| point.x)
@@ -94,9 +94,9 @@ impl Search {
         points
     }
 
-    fn point(&self, x: u64, proposal: &Proposal) -> Option<Point> {
+    fn point(&self, x: u64, proposal: &Proposal) -> Option<SeriesPoint> {
         let (gpus, grid) = (proposal.gpus(), proposal.grid());
-        proposal.is_supported().then(|| Point {
+        proposal.is_supported().then(|| SeriesPoint {
             x,
             gpus,
             grid,

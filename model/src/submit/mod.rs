@@ -12,9 +12,9 @@ use crate::{
     clusters::{Cluster, Scheduler, WallTime},
 };
 pub use guard::Guard;
-use request::Request;
+use request::NodeRequest;
 use shell::{comment, path, word};
-pub use steps::{Step, steps};
+pub use steps::{SetupStep, steps};
 
 /// What a script needs to know beyond the plan.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -41,7 +41,7 @@ impl Script<'_> {
     /// # Errors
     /// If the cluster has no queue of that name or for that time, or the account is no plain name.
     pub fn write(&self, plan: &Plan, estimate: &Estimate) -> Result<String, InputError> {
-        let request = Request::new(self, plan, estimate)?;
+        let request = NodeRequest::new(self, plan, estimate)?;
         let mut text = request.directives() + "\n";
         self.describe(&mut text, plan, estimate);
         request.describe(&mut text);
@@ -69,7 +69,7 @@ impl Script<'_> {
 
     /// Which queue the script asks for, where the cluster has a note on it.
     pub fn queue_note(&self, plan: &Plan, estimate: &Estimate) -> Option<String> {
-        let queue = Request::new(self, plan, estimate).ok()?.queue?;
+        let queue = NodeRequest::new(self, plan, estimate).ok()?.queue?;
         Some(format!("The script asks for the queue `{}`. {}", queue.name, queue.note.as_ref()?))
     }
 
@@ -92,8 +92,8 @@ impl Script<'_> {
         let mut settings = Vec::new();
         for step in plan_steps(plan) {
             match step {
-                Step::Rebuild(option) => comment(text, &format!("Needs a build {}.", steps::built(&option))),
-                Step::Edit { key, value } if is_setting(&key) => settings.push(format!("{key} = {value}")),
+                SetupStep::Rebuild(option) => comment(text, &format!("Needs a build {}.", steps::built(&option))),
+                SetupStep::Edit { key, value } if is_setting(&key) => settings.push(format!("{key} = {value}")),
                 _ => {}
             }
         }
@@ -103,7 +103,7 @@ impl Script<'_> {
     }
 }
 
-fn plan_steps(plan: &Plan) -> Vec<Step> {
+fn plan_steps(plan: &Plan) -> Vec<SetupStep> {
     let keys = plan.keys();
     steps::steps_for(plan, &keys, |key| keys.contains_key(key))
 }
@@ -121,7 +121,7 @@ fn environment(text: &mut String, plan: &Plan, estimate: &Estimate) {
     }
     let heap = estimate.heap.and_then(|heap| heap.fixed).into_iter().flat_map(steps::fixed_heap);
     for step in plan_steps(plan).into_iter().chain(heap) {
-        if let Step::Export { name, value } = step {
+        if let SetupStep::Export { name, value } = step {
             // Older versions of PyTorch read only this name.
             export.extend((name == "PYTORCH_ALLOC_CONF").then(|| ("PYTORCH_CUDA_ALLOC_CONF", value.clone())));
             export.push((name, value));

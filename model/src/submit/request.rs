@@ -20,7 +20,7 @@ use crate::{
 const USUAL_NODE_SIZE: u32 = 4;
 
 /// The cards spread evenly over the fewest nodes of one queue.
-pub(super) struct Request<'a> {
+pub(super) struct NodeRequest<'a> {
     script: &'a Script<'a>,
     plan: &'a Plan,
     estimate: &'a Estimate,
@@ -35,7 +35,7 @@ pub(super) struct Request<'a> {
     gpu_choice: GpuChoice,
 }
 
-impl<'a> Request<'a> {
+impl<'a> NodeRequest<'a> {
     pub fn new(script: &'a Script, plan: &'a Plan, estimate: &'a Estimate) -> Result<Self, InputError> {
         for (key, name) in [("account", script.account), ("queue", script.queue)] {
             name.map_or(Ok(()), check_word).map_err(|error| error.at_key(key))?;

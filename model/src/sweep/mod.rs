@@ -18,7 +18,7 @@ mod table;
 
 use crate::{InputError, Loaded, clusters::Cluster, limits, link::SweepRequest, loaded::NODES};
 pub use axis::Axis;
-pub use row::{Figures, Least, Outcome, Row};
+pub use row::{Least, RowAnswer, RowFigures, SweepRow};
 pub use table::Table;
 
 impl SweepRequest {
@@ -91,14 +91,14 @@ impl Sweep {
     }
 
     /// Every row in turn.
-    pub fn rows(&self) -> impl Iterator<Item = Row> {
+    pub fn rows(&self) -> impl Iterator<Item = SweepRow> {
         (0..self.count()).map(|index| self.row(index))
     }
 
     /// The row at `index`, from 0.
-    pub fn row(&self, index: usize) -> Row {
-        let outcome = self.plan(index).and_then(|loaded| Outcome::of(&loaded, self.fit));
-        Row { values: self.values(index).into_iter().map(String::from).collect(), outcome }
+    pub fn row(&self, index: usize) -> SweepRow {
+        let outcome = self.plan(index).and_then(|loaded| RowAnswer::of(&loaded, self.fit));
+        SweepRow { values: self.values(index).into_iter().map(String::from).collect(), outcome }
     }
 
     /// The address of a link that gives the same rows on the page, or why there is none. `request` is what the axes

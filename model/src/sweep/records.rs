@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Figures, Least, Outcome, Row, Sweep};
+use super::{Least, RowAnswer, RowFigures, Sweep, SweepRow};
 use crate::{
     Grid, Verdict,
     keys::{Keys, ValueKind},
@@ -13,11 +13,11 @@ use crate::{
 const VERSION: u64 = 1;
 
 #[derive(Serialize)]
-struct Json<'a> {
+struct RowJson<'a> {
     version: u64,
     plan: Keys,
     #[serde(flatten)]
-    planned: Option<&'a Figures>,
+    planned: Option<&'a RowFigures>,
     #[serde(flatten)]
     subject: Option<Subject<'a>>,
     #[serde(flatten)]
@@ -36,8 +36,8 @@ struct Subject<'a> {
 struct Searched<'a> {
     fewest_gpus: Option<u32>,
     fewest_nodes: Option<u32>,
-    fewest: &'a Option<Figures>,
-    fewest_risky: &'a Option<Figures>,
+    fewest: &'a Option<RowFigures>,
+    fewest_risky: &'a Option<RowFigures>,
     obstacle: &'a Option<String>,
 }
 
@@ -49,7 +49,7 @@ impl<'a> From<&'a Least> for Searched<'a> {
 }
 
 /// A column's heading, and its cell for an outcome.
-type Column = (&'static str, fn(&Outcome) -> Option<String>);
+type Column = (&'static str, fn(&RowAnswer) -> Option<String>);
 
 const SUBJECT: [Column; 2] =
     [("grid", |outcome| Some(outcome.grid.to_string())), ("card", |outcome| Some(outcome.card.clone()))];
@@ -78,21 +78,21 @@ const SEARCHED: [Column; 8] = [
 ];
 
 /// An unsupported run's zeros would pass for sizes in a chart.
-fn priced(outcome: &Outcome) -> Option<&Figures> {
+fn priced(outcome: &RowAnswer) -> Option<&RowFigures> {
     Some(&outcome.planned).filter(|planned| planned.verdict != Verdict::Unsupported)
 }
 
-fn certain(outcome: &Outcome) -> Option<&Figures> {
+fn certain(outcome: &RowAnswer) -> Option<&RowFigures> {
     outcome.least.as_ref()?.certain.as_ref()
 }
 
 impl Sweep {
     /// One of its rows as `sweep --json` prints it.
-    pub fn json<'a>(&self, row: &'a Row) -> impl Serialize + use<'a> {
+    pub fn json<'a>(&self, row: &'a SweepRow) -> impl Serialize + use<'a> {
         let values =
             self.axes.iter().zip(&row.values).map(|(axis, text)| (axis.key.clone(), self.stored(&axis.key, text)));
         let outcome = row.outcome.as_ref().ok();
-        Json {
+        RowJson {
             version: VERSION,
             plan: values.collect(),
             planned: outcome.map(|outcome| &outcome.planned),
@@ -109,7 +109,7 @@ impl Sweep {
     }
 
     /// One of its rows as a line of CSV.
-    pub fn csv(&self, Row { values, outcome }: &Row) -> String {
+    pub fn csv(&self, SweepRow { values, outcome }: &SweepRow) -> String {
         let cells = self.columns().map(|(_, cell)| outcome.as_ref().ok().and_then(cell).unwrap_or_default());
         let error = outcome.as_ref().err().map(ToString::to_string).unwrap_or_default();
         csv_line(values.iter().cloned().chain(cells).chain([error]))

@@ -6,16 +6,16 @@ use crate::{Bytes, Estimate, Grid, InputError, Loaded, Plan, Precision, Risk, Ve
 
 /// One combination.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Row {
+pub struct SweepRow {
     /// The value of each varied key, as it was typed.
     pub values: Vec<String>,
     /// Its answer, or why it is bad input.
-    pub outcome: Result<Outcome, InputError>,
+    pub outcome: Result<RowAnswer, InputError>,
 }
 
 /// The answer for one combination.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Outcome {
+pub struct RowAnswer {
     /// Its grid.
     pub grid: Grid,
     /// The width of its reals.
@@ -25,7 +25,7 @@ pub struct Outcome {
     /// Its card's name.
     pub card_name: String,
     /// On the GPUs that it names.
-    pub planned: Figures,
+    pub planned: RowFigures,
     /// On the fewest, if they were asked for.
     pub least: Option<Least>,
 }
@@ -34,9 +34,9 @@ pub struct Outcome {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Least {
     /// The least count that fits.
-    pub certain: Option<Figures>,
+    pub certain: Option<RowFigures>,
     /// A smaller count that only a risk keeps from fitting.
-    pub risky: Option<Figures>,
+    pub risky: Option<RowFigures>,
     /// Why no count fits, where none does.
     pub obstacle: Option<String>,
 }
@@ -44,7 +44,7 @@ pub struct Least {
 /// An estimate without its lines. The fields are those of [`crate::estimate::Report`].
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[allow(missing_docs)]
-pub struct Figures {
+pub struct RowFigures {
     pub verdict: Verdict,
     pub bytes: Bytes,
     pub low: Bytes,
@@ -59,12 +59,12 @@ pub struct Figures {
     pub warnings: Vec<String>,
 }
 
-impl Outcome {
+impl RowAnswer {
     pub(super) fn of(loaded: &Loaded, fit: bool) -> Result<Self, InputError> {
         let (plan, estimate) = (&loaded.plan, loaded.estimate()?);
         let least = fit.then(|| loaded.search(plan)).transpose()?.map(|search| {
             let fewest = search.fewest_gpus();
-            let figures = |Proposal { plan, estimate }| Figures::new(&plan, loaded.with_remarks(estimate));
+            let figures = |Proposal { plan, estimate }| RowFigures::new(&plan, loaded.with_remarks(estimate));
             Least {
                 obstacle: fewest.obstacle(),
                 certain: fewest.certain.map(figures),
@@ -76,13 +76,13 @@ impl Outcome {
             precision: plan.run.precision,
             card: estimate.basis.card.clone(),
             card_name: estimate.basis.card_name.clone(),
-            planned: Figures::new(plan, estimate),
+            planned: RowFigures::new(plan, estimate),
             least,
         })
     }
 }
 
-impl Figures {
+impl RowFigures {
     fn new(plan: &Plan, estimate: Estimate) -> Self {
         Self {
             verdict: estimate.verdict,

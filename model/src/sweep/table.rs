@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Figures, Outcome, Row, Sweep};
+use super::{RowAnswer, RowFigures, Sweep, SweepRow};
 use crate::{Verdict, phrases::counted, search::markdown::plain};
 
 /// Cells in words, with numbered notes below them.
@@ -24,7 +24,7 @@ pub struct Table {
 }
 
 /// A column's heading, and its cell for an outcome.
-type Column = (&'static str, fn(&Outcome) -> Option<String>);
+type Column = (&'static str, fn(&RowAnswer) -> Option<String>);
 
 const CARD: Column = ("Card", |outcome| Some(outcome.card_name.clone()));
 
@@ -51,16 +51,16 @@ const SEARCHED: [Column; 6] = [
 ];
 
 /// The run whose sizes a row shows: the fewest GPUs if they were sought, or else the plan's own.
-fn sized(outcome: &Outcome) -> Option<&Figures> {
+fn sized(outcome: &RowAnswer) -> Option<&RowFigures> {
     let run = outcome.least.as_ref().map_or(Some(&outcome.planned), |least| least.certain.as_ref());
     run.filter(|run| run.verdict != Verdict::Unsupported)
 }
 
 impl Sweep {
     /// Its `rows` for people. A column with nothing to say is left out.
-    pub fn table(&self, rows: &[Row]) -> Table {
+    pub fn table(&self, rows: &[SweepRow]) -> Table {
         let outcomes = || rows.iter().filter_map(|row| row.outcome.as_ref().ok());
-        let shared = |cell: fn(&Outcome) -> Option<String>| {
+        let shared = |cell: fn(&RowAnswer) -> Option<String>| {
             let first = cell(outcomes().next()?)?;
             outcomes().all(|outcome| cell(outcome).as_ref() == Some(&first)).then_some(first)
         };
@@ -82,9 +82,9 @@ impl Sweep {
         let headings = keys.chain(columns.iter().map(|(heading, _)| *heading)).chain(["Notes"]).map(String::from);
         let mut table = Table { caption, headings: headings.collect(), rows: Vec::new(), notes: Vec::new() };
         let mut numbers = BTreeMap::new();
-        for Row { values, outcome } in rows {
+        for SweepRow { values, outcome } in rows {
             let notes = match outcome {
-                Ok(Outcome { least: Some(least), .. }) => least.notes(),
+                Ok(RowAnswer { least: Some(least), .. }) => least.notes(),
                 Ok(outcome) => outcome.planned.notes(),
                 Err(error) => vec![format!("Bad input: {error}")],
             };

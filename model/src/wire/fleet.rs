@@ -28,7 +28,7 @@ pub struct Index {
 
 impl Index {
     /// Brings the index up to date.
-    pub fn apply(&mut self, change: &Change) {
+    pub fn apply(&mut self, change: &FleetChange) {
         upsert(&mut self.profiles, &change.profiles, |a, b| a.id == b.id);
         if let Some(offers) = &change.offers {
             self.offers.clone_from(offers);
@@ -60,13 +60,13 @@ pub struct Listing {
     pub nodes: u32,
     /// What keeps it from being current, however many nodes gave it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub flaw: Option<Flaw>,
+    pub flaw: Option<ProfileFlaw>,
 }
 
 /// Why a hub itself passes a profile over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Flaw {
+pub enum ProfileFlaw {
     /// The stored copy no longer matches its id, and is not served.
     Damaged,
     /// No calibration that gave it could see the card's other processes.
@@ -105,7 +105,7 @@ pub struct Nodes {
 
 impl Nodes {
     /// Brings the list up to date.
-    pub fn apply(&mut self, change: &Change) {
+    pub fn apply(&mut self, change: &FleetChange) {
         upsert(&mut self.nodes, &change.nodes, |a, b| (&a.cluster, &a.name) == (&b.cluster, &b.name));
         self.nodes.retain(|node| !node.agents.is_empty() || !node.history.is_empty());
     }
@@ -119,7 +119,7 @@ pub struct Node {
     /// Its cluster.
     pub cluster: Option<String>,
     /// Its agents that are connected now.
-    pub agents: Vec<Agent>,
+    pub agents: Vec<AgentInfo>,
     /// Whether it gave other figures than the current profile of its cluster, card and libraries.
     pub differs: bool,
     /// Its latest calibrations, newest first.
@@ -143,7 +143,7 @@ pub struct Calibration {
 
 /// A connected agent, as it describes itself.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Agent {
+pub struct AgentInfo {
     /// Its node's host name.
     pub node: String,
     /// Its node's cluster.
@@ -160,7 +160,7 @@ pub struct Agent {
     pub measures: bool,
 }
 
-impl Agent {
+impl AgentInfo {
     /// Checks its names.
     ///
     /// # Errors
@@ -174,7 +174,7 @@ impl Agent {
 
 /// What has changed on a hub. Applying it twice does no harm.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Change {
+pub struct FleetChange {
     /// New profiles, and those whose listing changed.
     pub profiles: Vec<Listing>,
     /// New nodes, and those that changed. One with no agents and no history is gone.

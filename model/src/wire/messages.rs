@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Index, Refusal};
+use super::{FleetChange, HubRefusal, Index};
 
 /// What a page sends on [`super::route::LIVE`].
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,9 +22,9 @@ pub enum ToPage {
     /// The answer to [`FromPage::Hello`]. It replaces the page's index.
     Welcome(Index),
     /// Something to give to [`Index::apply`] and [`super::Nodes::apply`].
-    Change(Change),
+    Change(FleetChange),
     /// The hub closes the socket after this.
-    Refused(Refusal),
+    Refused(HubRefusal),
 }
 
 /// A link to shorten.

@@ -13,10 +13,10 @@ use serde::{Serialize, de::DeserializeOwned};
 
 pub use crate::limits::check_name;
 use crate::{InputError, limits::Limit};
-pub use fleet::{Agent, Calibration, Change, Flaw, Index, Listing, Node, Nodes, Offer, Standing};
+pub use fleet::{AgentInfo, Calibration, FleetChange, Index, Listing, Node, Nodes, Offer, ProfileFlaw, Standing};
 pub use measure::{MEASURED_BYTES, MEASURED_PLANS, MeasureRequest};
 pub use messages::{FromPage, LongLink, ShortLink, ToPage};
-pub use refusal::{Code, Refusal};
+pub use refusal::{HubRefusal, RefusalCode};
 
 /// The version of the protocol that this release speaks.
 pub const VERSION: u64 = 1;

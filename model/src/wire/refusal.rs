@@ -9,30 +9,30 @@ use crate::InputError;
 /// Why something was not done. It is also the body of every HTTP error.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
-pub struct Refusal {
+pub struct HubRefusal {
     /// For programs.
-    pub code: Code,
+    pub code: RefusalCode,
     /// For people: the cause and what to do.
     pub message: String,
 }
 
-impl Refusal {
+impl HubRefusal {
     /// A refusal.
-    pub fn new(code: Code, message: impl fmt::Display) -> Self {
+    pub fn new(code: RefusalCode, message: impl fmt::Display) -> Self {
         Self { code, message: message.to_string() }
     }
 }
 
-impl From<InputError> for Refusal {
+impl From<InputError> for HubRefusal {
     fn from(error: InputError) -> Self {
-        Self::new(Code::Malformed, error)
+        Self::new(RefusalCode::Malformed, error)
     }
 }
 
-/// The kinds of [`Refusal`].
+/// The kinds of [`HubRefusal`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Code {
+pub enum RefusalCode {
     /// The message cannot be read, or its figures are impossible.
     Malformed,
     /// There is no token, or it is unknown or revoked.

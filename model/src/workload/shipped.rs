@@ -19,11 +19,11 @@ pub struct Shipped {
     pub name: &'static str,
     /// The file, which is itself a `custom` plan.
     pub formulas: &'static str,
-    contents: OnceLock<Contents>,
+    contents: OnceLock<ShippedPlan>,
 }
 
 #[derive(Debug)]
-struct Contents {
+struct ShippedPlan {
     settings: Settings,
     run: Run,
 }
@@ -62,7 +62,7 @@ impl Shipped {
 
     /// A plan file that names it, with each parameter explained.
     pub fn starter(&self) -> String {
-        let Contents { settings, run } = self.contents();
+        let ShippedPlan { settings, run } = self.contents();
         let grid = inline(&settings.grid().to_vec().into());
         let mut text = format!("workload = \"{}\"\ngrid = {grid}\ngpus = {}\n", self.name, run.gpus);
         let _ = writeln!(text, "precision = \"{}\"", run.precision.name());
@@ -86,12 +86,12 @@ impl Shipped {
         self.settings().parameters()
     }
 
-    fn contents(&self) -> &Contents {
+    fn contents(&self) -> &ShippedPlan {
         let read = || {
             let mut keys = read_toml(self.formulas).ok()?;
             keys.remove("version");
             let Workload::Custom(settings) = Workload::read(&mut keys).ok()? else { return None };
-            Some(Contents { settings, run: from_keys(&keys).ok()? })
+            Some(ShippedPlan { settings, run: from_keys(&keys).ok()? })
         };
         self.contents.get_or_init(|| read().expect("a test reads every shipped code"))
     }

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 /// A namelist, HILA's parameters or a plan. Like the others, it says whether the input was taken.
 pub fn file(text: &str) -> bool {
-    let Ok(input::Input { plan, .. }) = input::read(text) else { return false };
+    let Ok(input::ReadPlan { plan, .. }) = input::read(text) else { return false };
     assert_eq!(Plan::from_toml(&plan.to_toml()).as_ref(), Ok(&plan));
     if let Ok(single) = plan.with([("precision", "single"), ("gpus", "2")]) {
         let _ = input::rewrite(text.as_bytes(), &single);
@@ -135,7 +135,7 @@ pub fn message(text: &str) -> bool {
         passed_on::<Nodes>(text).is_some(),
         passed_on::<FromPage>(text).is_some(),
         passed_on::<ToPage>(text).is_some(),
-        passed_on::<Refusal>(text).is_some(),
+        passed_on::<HubRefusal>(text).is_some(),
         passed_on::<LongLink>(text).is_some(),
         passed_on::<ShortLink>(text).is_some(),
         passed_on::<MeasureRequest>(text).is_some_and(|request| request.check().is_ok()),

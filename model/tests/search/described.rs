@@ -4,7 +4,7 @@ use gridroom_model::{
     Plan,
     clusters::Cluster,
     search::Locks,
-    submit::{Guard, Script, Step, steps},
+    submit::{Guard, Script, SetupStep, steps},
 };
 
 use crate::{ARRAYS, plan, search};
@@ -70,7 +70,7 @@ fn a_script_says_when_each_rank_must_choose_its_gpu() {
 #[test]
 fn a_changed_parameter_is_a_step_and_stands_in_the_script() {
     let [from, to] = ["fp32", "fp16"].map(|storage| plan(FLUID, &[("storage", storage)]));
-    assert_eq!(steps(&from, &to), [Step::Edit { key: "storage".into(), value: "fp16".into() }]);
+    assert_eq!(steps(&from, &to), [SetupStep::Edit { key: "storage".into(), value: "fp16".into() }]);
     let text = script(&to, Guard { plan_file: Some(("run.toml", &from)), folder: None });
     assert!(text.contains("with storage = fp16") && text.contains("the values below"), "{text}");
     let text = script(&to, Guard { plan_file: Some(("run.toml", &to)), folder: None });

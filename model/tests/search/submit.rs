@@ -1,7 +1,7 @@
 use gridroom_model::{
     Plan,
     clusters::Cluster,
-    submit::{Guard, Script, Step, steps},
+    submit::{Guard, Script, SetupStep, steps},
 };
 
 use crate::{ARRAYS, TAYLOR_GREEN, plan, search};
@@ -33,10 +33,10 @@ fn nodes_ranks_and_gpus_agree() {
 fn what_the_file_cannot_hold_goes_to_the_job_or_the_build() {
     let from = plan(TAYLOR_GREEN, &[]);
     let to = from.with([("nccl", "false"), ("precision", "single"), ("time_intg", "AB2")]).unwrap();
-    let export = Step::Export { name: "NVSHMEM_DISABLE_NCCL", value: "1".into() };
-    assert_eq!(steps(&from, &to), [Step::Rebuild("-DSINGLE_PREC=ON".into()), export]);
+    let export = SetupStep::Export { name: "NVSHMEM_DISABLE_NCCL", value: "1".into() };
+    assert_eq!(steps(&from, &to), [SetupStep::Rebuild("-DSINGLE_PREC=ON".into()), export]);
     assert_eq!(steps(&to, &to), []);
-    assert_eq!(Step::Rebuild("without DEBUG".into()).to_string(), "Rebuild without DEBUG.");
+    assert_eq!(SetupStep::Rebuild("without DEBUG".into()).to_string(), "Rebuild without DEBUG.");
     assert!(script(&to, Script::default()).contains("\nexport NVSHMEM_DISABLE_NCCL=1\n"));
     assert!(!script(&from, Script::default()).contains("export"));
 }

@@ -5,7 +5,7 @@ use crate::{assert_says, estimate, seeded};
 
 const CHANNEL: &str = include_str!("../../examples/x3d2-channel.x3d");
 
-fn changed(from: &str, to: &str) -> Result<input::Input, InputError> {
+fn changed(from: &str, to: &str) -> Result<input::ReadPlan, InputError> {
     assert!(CHANNEL.contains(from), "{from}");
     input::read(&CHANNEL.replacen(from, to, 1))
 }

@@ -3,7 +3,7 @@
 use gridroom_model::{Bytes, Verdict};
 use gridroom_state::{
     Same, State,
-    searches::{Finding, Found, Offer, Topic},
+    searches::{Finding, Found, Suggestion, Topic},
 };
 use yew::prelude::*;
 
@@ -21,7 +21,7 @@ pub fn advice(state: &State, send: &Sender) -> Html {
 
 fn changes(found: &Same<Found>, send: &Sender) -> Html {
     let Finding::Advice(advice) = &found.finding else { return Html::default() };
-    let item = |offer: &Offer| {
+    let item = |offer: &Suggestion| {
         let figure = match offer.saving.filter(|&saving| saving > Bytes::ZERO) {
             Some(saving) => format!("−{saving}"),
             None => format!("needs {}", offer.total.expected()),
@@ -37,14 +37,14 @@ fn changes(found: &Same<Found>, send: &Sender) -> Html {
     [list, if advice.alternatives.is_empty() { Html::default() } else { others.view() }].into_iter().collect()
 }
 
-fn what(offer: &Offer) -> Html {
+fn what(offer: &Suggestion) -> Html {
     element("div", "what", [text("h3", "", &offer.title), paragraph("aside", &offer.detail), parts::cautions(offer)])
 }
 
 fn alternatives(found: &Same<Found>, send: &Sender) -> Html {
     let Finding::Advice(advice) = &found.finding else { return Html::default() };
     let now = &found.question.answer.estimate;
-    let row = |offer: &Offer| {
+    let row = |offer: &Suggestion| {
         let total = (offer.verdict != Verdict::Unsupported).then(|| offer.total.expected());
         let change = total.filter(|_| now.verdict != Verdict::Unsupported);
         let change = change.map(|total| parts::change([now.total.expected(), total])).unwrap_or_default();

@@ -1,7 +1,7 @@
 //! The answer, and all that someone who was sent a link needs to know of it.
 
 use gridroom_model::{Estimate, Plan, Verdict, phrases::extents};
-use gridroom_state::{Action, Answer, Fault, Probed, Same, Shown};
+use gridroom_state::{Action, Answer, PlanFault, Probed, Same, Shown};
 use yew::prelude::*;
 
 use super::{
@@ -19,7 +19,7 @@ use crate::{
 const BREAKDOWN: Picture =
     Picture { id: "breakdown", topic: None, key: "The dashed line leaves the margin free. The whisker is the range." };
 
-pub fn answer((answer, offer): &(Same<Answer>, measure::Offer), send: &Sender) -> Html {
+pub fn answer((answer, offer): &(Same<Answer>, measure::MeasureOffer), send: &Sender) -> Html {
     let Answer { plan, estimate, .. } = &**answer;
     let Estimate { verdict, total, capacity, .. } = estimate;
     let is_priced = *verdict != Verdict::Unsupported;
@@ -56,7 +56,7 @@ pub fn answer((answer, offer): &(Same<Answer>, measure::Offer), send: &Sender) -
 
 /// What stands in the answer's place while anything is refused.
 pub fn faults(shown: &Same<Shown>, send: &Sender) -> Html {
-    let fault = |Fault { key, message }: &Fault| match key {
+    let fault = |PlanFault { key, message }: &PlanFault| match key {
         Some(key) => {
             remark("fault", Icon::WARNING, &format!("`{key}`: {message}"), remarks::go_to("Mend it", key, send))
         }

@@ -3,7 +3,7 @@
 use gridroom_model::Verdict;
 use gridroom_state::{
     Same, State,
-    searches::{Finding, Found, Offer, Topic},
+    searches::{Finding, Found, Suggestion, Topic},
 };
 use yew::prelude::*;
 
@@ -20,7 +20,7 @@ pub fn cards(state: &State, send: &Sender) -> Html {
 
 fn rows(found: &Same<Found>, send: &Sender) -> Html {
     let Finding::Cards(cards) = &found.finding else { return Html::default() };
-    let row = |on: &Offer| {
+    let row = |on: &Suggestion| {
         let calibrated = if on.is_borrowed { Html::default() } else { text("span", "tag", "calibrated") };
         let mut cells =
             vec![element("th", "", [on.title.as_str().into(), calibrated]), element("td", "", [chip(on.verdict)])];

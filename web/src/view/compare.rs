@@ -32,7 +32,7 @@ fn both(both @ [pinned, now]: [&Answer; 2]) -> Html {
         };
         element("div", "side", [element("header", "", heading), picture])
     };
-    let setting = |comparison::Row { label, values: [before, after] }: comparison::Row<String>| {
+    let setting = |comparison::Difference { label, values: [before, after] }: comparison::Difference<String>| {
         let cells = [text("td", "setting", &before), text("td", "setting", &after), text("td", "", "")];
         row("", &label, cells)
     };

@@ -8,7 +8,7 @@ use super::{
     component::Part,
     parts::{element, paragraph, prose, text},
 };
-use crate::command::{Command, Sender};
+use crate::command::{PageCommand, Sender};
 
 /// A menu's value and its name for people.
 pub type Choice = (String, String);
@@ -55,7 +55,7 @@ impl Control {
         element("div", if is_wide { "field wide" } else { "field" }, [label, control, self.about()])
     }
 
-    fn sending(&self, action: fn(String, String) -> Action) -> Box<dyn Fn(String) -> Command> {
+    fn sending(&self, action: fn(String, String) -> Action) -> Box<dyn Fn(String) -> PageCommand> {
         let key = self.key.clone();
         Box::new(move |text| action(key.clone(), text).into())
     }

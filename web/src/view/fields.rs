@@ -24,7 +24,7 @@ const ENTRY_IN_VIEW: usize = 3;
 const ENTRIES_IN_VIEW: usize = 16;
 
 #[derive(Clone, PartialEq)]
-pub struct Fields {
+pub struct FormFields {
     pub shown: Same<Shown>,
     /// The key of a field that must be in view.
     pub sought: Option<String>,
@@ -33,7 +33,7 @@ pub struct Fields {
 /// A list, and the place of one of its entries.
 type Entry = (&'static Field, usize);
 
-impl Fields {
+impl FormFields {
     /// The control for `field`, of the plan or of one of its entries.
     pub fn control(&self, field: &'static Field, entry: Option<Entry>) -> Control {
         let key = key(field, entry);
@@ -161,7 +161,7 @@ fn summary(title: &str, set: &[String]) -> Html {
     element("span", "", [title.into(), text("small", "set", &set.join(" · "))])
 }
 
-fn some_entries((form, list, places): &(Fields, &'static Field, Range<usize>), send: &Sender) -> Html {
+fn some_entries((form, list, places): &(FormFields, &'static Field, Range<usize>), send: &Sender) -> Html {
     let ValueKind::Entries(fields) = list.kind else { return Html::default() };
     let (first, rest) = fields.split_at(fields.len().min(ENTRY_IN_VIEW));
     let entry = |index: usize| {
@@ -179,6 +179,6 @@ fn some_entries((form, list, places): &(Fields, &'static Field, Range<usize>), s
     places.clone().map(entry).collect()
 }
 
-pub fn side_by_side((form, fields, entry): &(Fields, &'static [Field], Option<Entry>), send: &Sender) -> Html {
+pub fn side_by_side((form, fields, entry): &(FormFields, &'static [Field], Option<Entry>), send: &Sender) -> Html {
     element("div", "fields", [form.all(fields, *entry, send)])
 }

@@ -10,14 +10,14 @@ use gridroom_model::{
 };
 use gridroom_state::{
     Action, Same, Shown,
-    shelf::{Keeping, Kept},
+    profile_set::{Keeping, Kept},
 };
 use yew::prelude::*;
 
 use super::{
     component::Part,
     control::{Choice, Control},
-    fields::{Fields, side_by_side},
+    fields::{FormFields, side_by_side},
     parts::{self, element, terse_button, text},
     source,
 };
@@ -38,12 +38,12 @@ static WORKLOAD: Field = Field {
 
 #[derive(Clone, PartialEq)]
 struct Form {
-    fields: Fields,
+    fields: FormFields,
     kept: Same<Kept>,
 }
 
 pub fn form((shown, kept, sought): &(Same<Shown>, Same<Kept>, Option<String>), send: &Sender) -> Html {
-    let form = Form { fields: Fields { shown: shown.clone(), sought: sought.clone() }, kept: kept.clone() };
+    let form = Form { fields: FormFields { shown: shown.clone(), sought: sought.clone() }, kept: kept.clone() };
     // The GPU count of a text that cannot be read is the text's own.
     let has_simulation = shown.document().has_simulation();
     let hardware = HARDWARE.iter().filter(|&&key| has_simulation || key != "gpus").flat_map(|key| shared(key));

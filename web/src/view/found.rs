@@ -2,7 +2,7 @@
 
 use gridroom_state::{
     Action, Same, State,
-    searches::{Found, Offer, Topic},
+    searches::{Found, Suggestion, Topic},
 };
 use yew::prelude::*;
 
@@ -29,7 +29,7 @@ fn frame(part: Option<Part>, is_searching: bool) -> Html {
 }
 
 /// The button that takes up `offer`, unless it is the plan as it stands.
-pub fn adopt(verb: &'static str, offer: &Offer, found: &Found, send: &Sender) -> Html {
+pub fn adopt(verb: &'static str, offer: &Suggestion, found: &Found, send: &Sender) -> Html {
     if offer.is_current {
         return text("span", "aside", "As planned");
     }

@@ -1,6 +1,6 @@
 //! Why a job died.
 
-use gridroom_model::explain::Finding;
+use gridroom_model::explain::KnownMessage;
 use gridroom_state::{Action, Answer, Log, Same};
 use yew::prelude::*;
 
@@ -12,7 +12,7 @@ use crate::command::Sender;
 
 pub fn log((log, answer): &(Same<Log>, Option<Same<Answer>>), send: &Sender) -> Html {
     let diagnosis = &log.diagnosis;
-    let quote = |found: &Finding| text("pre", "", &found.text);
+    let quote = |found: &KnownMessage| text("pre", "", &found.text);
     let note = |message: &str| remark("note", Icon::NOTE, message, Html::default());
     let sizes = diagnosis.finding.as_ref().and_then(|found| found.figures.summary());
     let grounds = format!("{}{}", diagnosis.grounds(), sizes.map(|sizes| format!(": {sizes}")).unwrap_or_default());

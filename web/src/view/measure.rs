@@ -13,14 +13,14 @@ use super::{
 };
 use crate::{
     address,
-    command::{Command, Sender},
+    command::{PageCommand, Sender},
 };
 
 /// What `--allow-http` says to the commands.
 const UNENCRYPTED: &str = "Send it unencrypted, since I trust this network. This address is not https, so anyone on the \
                            way can read the token; the hub's https address or an SSH tunnel is safer.";
 
-fn token(id: &'static str, command: fn(String) -> Command, send: &Sender) -> Html {
+fn token(id: &'static str, command: fn(String) -> PageCommand, send: &Sender) -> Html {
     let page = address::page();
     let is_exposed = !page.starts_with("https:") && !address::is_loopback(&page);
     parts::ask(id, "Token", "password", "Use token", is_exposed.then_some(UNENCRYPTED), send, Box::new(command))
@@ -33,20 +33,20 @@ pub fn locked(state: &State, send: &Sender) -> Html {
     let said = [
         text("p", "", &format!("This hub is closed: {why}")),
         text("small", "", meanwhile),
-        token("token", Command::ReadToken, send),
+        token("token", PageCommand::ReadToken, send),
     ];
     html! { <div id="locked" class="banner">{Icon::LOCK.view()}{element("div", "", said)}</div> }
 }
 
 /// The offer to measure the plan, and what has come of it.
 #[derive(PartialEq)]
-pub struct Offer {
+pub struct MeasureOffer {
     /// The release of a suitable agent that is connected.
     agent: Option<CufftVersion>,
     measuring: Measuring,
 }
 
-impl Offer {
+impl MeasureOffer {
     pub fn of(state: &State) -> Self {
         let agent = state.shown().answer().and_then(|answer| state.hub().offer_for(answer));
         Self { agent: agent.map(|offer| offer.cufft), measuring: state.hub().measuring.clone() }
@@ -62,7 +62,7 @@ impl Offer {
             }
             (Measuring::Idle | Measuring::NeedsToken(_), None) => return Html::default(),
             (Measuring::NeedsToken(why), Some(_)) => {
-                let ask = token("measure-token", Command::MeasureToken, send);
+                let ask = token("measure-token", PageCommand::MeasureToken, send);
                 ("warning", format!("Measuring needs a token: {why}"), Some(ask))
             }
             (Measuring::Idle, Some(cufft)) => {

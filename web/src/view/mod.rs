@@ -61,7 +61,7 @@ fn planner(state: &State, sought: Option<&str>, send: &Sender) -> Html {
     let answer = shown.answer().cloned().map(Same);
     let is_searching = Topic::ALL.into_iter().any(|topic| state.is_searching(topic));
     let verdict = match &answer {
-        Some(answer) => Part::new((answer.clone(), measure::Offer::of(state)), answer::answer, send),
+        Some(answer) => Part::new((answer.clone(), measure::MeasureOffer::of(state)), answer::answer, send),
         None => Part::new(shown.clone(), answer::faults, send),
     };
     let log = state.log().map(|log| Part::new((Same(log.clone()), answer.clone()), log::log, send).view());

@@ -1,13 +1,13 @@
 //! The small pieces and phrases that the page is made of.
 
 use gridroom_model::{Bytes, Span, Verdict};
-use gridroom_state::{Action, searches::Offer};
+use gridroom_state::{Action, searches::Suggestion};
 use yew::{prelude::*, virtual_dom::VTag};
 
 use super::icon::Icon;
 use crate::{
     browser,
-    command::{Command, Sender},
+    command::{PageCommand, Sender},
 };
 
 /// An element with at most a class. `html!` expands to a kilobyte of code for each element, and this to a call.
@@ -38,14 +38,14 @@ pub fn paragraph(class: &'static str, message: &str) -> Html {
     element("p", class, [prose(message)])
 }
 
-pub fn button(class: &'static str, icon: Option<Icon>, label: &str, send: &Sender, command: Command) -> Html {
+pub fn button(class: &'static str, icon: Option<Icon>, label: &str, send: &Sender, command: PageCommand) -> Html {
     html! {
         <button type="button" {class} onclick={send.on_click(command)}>{icon.map(Icon::view)}{text("span", "", label)}</button>
     }
 }
 
 /// A button whose `label` leans on its surroundings, with a fuller one for those who cannot see them.
-pub fn terse_button(label: &'static str, in_full: String, send: &Sender, command: Command) -> Html {
+pub fn terse_button(label: &'static str, in_full: String, send: &Sender, command: PageCommand) -> Html {
     html! { <button type="button" class="small" aria-label={in_full} onclick={send.on_click(command)}>{label}</button> }
 }
 
@@ -59,7 +59,7 @@ pub fn remark(class: &'static str, icon: Icon, message: &str, action: Html) -> H
 }
 
 /// What taking up `offer` would bring with it.
-pub fn cautions(offer: &Offer) -> Html {
+pub fn cautions(offer: &Suggestion) -> Html {
     let items = offer.cautions.iter().map(|caution| remark("warning", Icon::WARNING, caution, Html::default()));
     element("ul", "remarks", items.collect::<Vec<_>>())
 }
@@ -118,7 +118,7 @@ pub fn ask(
     verb: &'static str,
     consent: Option<&'static str>,
     send: &Sender,
-    command: Box<dyn Fn(String) -> Command>,
+    command: Box<dyn Fn(String) -> PageCommand>,
 ) -> Html {
     let send = send.clone();
     let onsubmit = move |event: SubmitEvent| {

@@ -3,7 +3,7 @@
 use gridroom_model::{Grid, search::Locks};
 use gridroom_state::{
     Action, Same, State,
-    searches::{Finding, Found, Largest, Offer, Topic},
+    searches::{Finding, Found, Largest, Suggestion, Topic},
 };
 use yew::prelude::*;
 
@@ -29,19 +29,19 @@ pub fn questions(state: &State, send: &Sender) -> Html {
 }
 
 /// An answer in large type, with the way to take it up.
-fn headline(offer: &Offer, found: &Found, send: &Sender) -> Html {
+fn headline(offer: &Suggestion, found: &Found, send: &Sender) -> Html {
     let figures = format!("{} per GPU", offer.total.expected());
     let result = [text("strong", "", &offer.title), text("span", "aside", &figures), adopt("Use", offer, found, send)];
     [element("div", "result", result), parts::cautions(offer)].into_iter().collect()
 }
 
 /// An answer that is not sure to fit.
-fn unsure(message: &str, offer: &Offer, found: &Found, send: &Sender) -> Html {
+fn unsure(message: &str, offer: &Suggestion, found: &Found, send: &Sender) -> Html {
     let action = if offer.is_current { Html::default() } else { adopt("Use", offer, found, send) };
     element("ul", "remarks", [parts::remark("note", Icon::NARROW, message, action)])
 }
 
-fn risky(offer: &Offer, found: &Found, send: &Sender) -> Html {
+fn risky(offer: &Suggestion, found: &Found, send: &Sender) -> Html {
     unsure(&format!("{} would have room, but for a risk. {}", offer.title, offer.detail), offer, found, send)
 }
 

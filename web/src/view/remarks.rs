@@ -8,7 +8,7 @@ use super::{
     icon::Icon,
     parts::{button, element, remark, terse_button},
 };
-use crate::command::{Command, Sender};
+use crate::command::{PageCommand, Sender};
 
 /// The risks and the assumptions.
 pub fn conditions(answer: &Answer, send: &Sender) -> Html {
@@ -36,13 +36,13 @@ pub fn conditions(answer: &Answer, send: &Sender) -> Html {
         let confirm = Action::Choose(key.to_string(), value.clone()).into();
         let controls = [
             terse_button("Confirm", format!("Confirm: {key} = {value}"), send, confirm),
-            terse_button("Change", format!("Change: {key}"), send, Command::GoTo(key.to_string())),
+            terse_button("Change", format!("Change: {key}"), send, PageCommand::GoTo(key.to_string())),
         ];
         remark("assumed", Icon::NOTE, &message, controls.into_iter().collect())
     });
     let slight = (!slight.is_empty()).then(|| {
         let change = |Assumption { key, value, .. }: &Assumption| {
-            button("link", None, &format!("{key} = {value}"), send, Command::GoTo(key.to_string()))
+            button("link", None, &format!("{key} = {value}"), send, PageCommand::GoTo(key.to_string()))
         };
         remark("assumed", Icon::NOTE, "Assumed:", slight.into_iter().map(change).collect())
     });
@@ -82,5 +82,5 @@ pub fn remarks(answer: &Answer, measure: Html, send: &Sender) -> Html {
 
 /// A button that takes the keyboard to the field for `key`.
 pub fn go_to(label: &str, key: &str, send: &Sender) -> Html {
-    button("small", None, label, send, Command::GoTo(key.into()))
+    button("small", None, label, send, PageCommand::GoTo(key.into()))
 }

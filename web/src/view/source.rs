@@ -12,7 +12,7 @@ use super::{
     icon::Icon,
     parts::{button, element, paragraph, text},
 };
-use crate::command::{Command, Sender};
+use crate::command::{PageCommand, Sender};
 
 pub fn source(shown: &Same<Shown>, send: &Sender) -> Html {
     let document = shown.document();
@@ -39,7 +39,7 @@ fn chooser(name: &Option<String>, send: &Sender) -> Html {
         Some(name) => (name.as_str(), "Drop or choose another file."),
         None => ("Drop or choose an input file", "Or a dead job's log. Neither leaves this browser."),
     };
-    let chosen = |event: Event| Command::OpenFiles(event.target_unchecked_into::<HtmlInputElement>().files());
+    let chosen = |event: Event| PageCommand::OpenFiles(event.target_unchecked_into::<HtmlInputElement>().files());
     // Emptied first, or choosing a file again after mending it would be no change.
     let emptied = |event: MouseEvent| event.target_unchecked_into::<HtmlInputElement>().set_value("");
     html! {

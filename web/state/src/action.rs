@@ -11,12 +11,12 @@ use gridroom_model::{
 };
 
 use crate::{
-    Document, Entry, Log, State, Step, TextBox, View,
+    Document, HistoryEntry, HistoryStep, Log, State, TextBox, View,
     document::{JobText, Origin, Text, settings},
-    hub::{Measuring, News},
+    hub::{HubNews, Measuring},
+    profile_set::Keeping,
     recordings,
     searches::{Found, Question},
-    shelf::Keeping,
 };
 
 #[derive(Clone)]
@@ -45,7 +45,7 @@ pub enum Action {
     /// Gives up what was set over the file.
     Revert,
     /// The browser has come to this entry of its history.
-    Visit(Entry),
+    Visit(HistoryEntry),
     Switch(View),
     Pin,
     Unpin,
@@ -61,7 +61,7 @@ pub enum Action {
     RememberCluster(String),
     Keep(Keeping),
     Measure,
-    Hear(News),
+    Hear(HubNews),
     Found(Rc<Found>),
     Notice(Option<String>),
 }
@@ -69,10 +69,10 @@ pub enum Action {
 /// What the browser must do after an action.
 pub enum Effect {
     /// Put [`State::entry`] in its history.
-    Record(Step),
+    Record(HistoryStep),
     /// Make this change to what it stores, which another tab may have added to.
     Keep(Keeping),
-    /// Ask the hub, and give the answer to [`News::Measured`].
+    /// Ask the hub, and give the answer to [`HubNews::Measured`].
     Measure(MeasureRequest),
 }
 
@@ -95,7 +95,7 @@ impl State {
         if let Err(error) = self.act(action, start.document(), &mut effects) {
             self.notify(format!("That cannot be done: {error}"));
         }
-        self.restock();
+        self.refresh_profiles();
 
         let is_edited = !Rc::ptr_eq(&shown, &self.shown) && shown.document() != self.shown.document();
         let is_repinned = match (&pinned, &self.pinned) {
@@ -107,10 +107,10 @@ impl State {
         }
         if is_visit || is_edited || is_repinned || view != self.view {
             self.typing = text_box.map(|text_box| (text_box, start));
-            effects.push(Effect::Record(if is_visit || is_same_box { Step::Amend } else { Step::New }));
+            effects.push(Effect::Record(if is_visit || is_same_box { HistoryStep::Amend } else { HistoryStep::New }));
         } else if !Rc::ptr_eq(&shown, &self.shown) {
             // The link holds the figures, which have changed.
-            effects.push(Effect::Record(Step::Amend));
+            effects.push(Effect::Record(HistoryStep::Amend));
         }
         effects
     }
@@ -123,7 +123,7 @@ impl State {
             Action::Type(key, text) => self.show(start.typed(key, text, catalog)),
             Action::Choose(key, name) if key == "workload" => {
                 if let Some(example) = settings::example(&name) {
-                    self.replace(document.followed_by(example, shown.stock()));
+                    self.replace(document.followed_by(example, shown.profile_set()));
                 }
             }
             Action::Choose(key, text) => self.show(match self.kept.cluster(&text).filter(|_| key == "cluster") {
@@ -165,7 +165,7 @@ impl State {
                 }
             }
             Action::Dismiss => self.show(document.without_refused()),
-            Action::Revert => self.show(document.reverted(shown.stock())),
+            Action::Revert => self.show(document.reverted(shown.profile_set())),
             Action::Visit(entry) => self.visit(entry),
             Action::Switch(view) => self.view = view,
             Action::Pin | Action::Swap if shown.answer().is_none() => {}
@@ -219,15 +219,15 @@ impl State {
         if text.is_recording() {
             return self.take_recordings(document, &[text], effects);
         }
-        let (stock, reading) = (self.shown.stock().clone(), text.lossy());
+        let (profile_set, reading) = (self.shown.profile_set().clone(), text.lossy());
         let outcome = if text.is_profile() {
             self.take_profile(document, &reading, effects)
         } else if Cluster::is_meant(&reading) {
             self.take_cluster(document, &reading, effects)
         } else if Link::is_meant(&reading) {
-            Document::from_link(&reading, stock.catalog()).map(|document| self.replace(document))
+            Document::from_link(&reading, profile_set.catalog()).map(|document| self.replace(document))
         } else {
-            document.reading(text.clone(), origin, &stock).map(|(read, notice)| {
+            document.reading(text.clone(), origin, &profile_set).map(|(read, notice)| {
                 self.notice = notice.map(Rc::new).or(self.notice.take());
                 if origin == Origin::Open { self.show(read) } else { self.replace(read) }
             })

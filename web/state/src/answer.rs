@@ -16,7 +16,7 @@ use gridroom_model::{
     workload::Place,
 };
 
-use crate::{Action, Document, document::File, shelf::Stock};
+use crate::{Action, Document, document::File, profile_set::ProfileSet};
 
 /// It exists only for a document in which nothing is refused.
 pub struct Answer {
@@ -29,7 +29,7 @@ pub struct Answer {
     pub(crate) overrides: Option<Overrides>,
     /// The sender's fragment, while the plan is still the sender's.
     pub(crate) received: Option<String>,
-    pub(crate) stock: Rc<Stock>,
+    pub(crate) profile_set: Rc<ProfileSet>,
 }
 
 /// How much of an estimate a probe has measured.
@@ -108,7 +108,7 @@ impl Answer {
         };
         let shown = search::Proposal { plan: self.plan.clone(), estimate: self.estimate.clone() };
         match shown.with_heap_of_script() {
-            Some(plan) => script.write(&plan, &estimate(&plan, self.stock.catalog(), self.overrides.as_ref())?),
+            Some(plan) => script.write(&plan, &estimate(&plan, self.profile_set.catalog(), self.overrides.as_ref())?),
             None => script.write(&self.plan, &self.estimate),
         }
     }
@@ -183,7 +183,7 @@ impl Answer {
 
     /// The calibration that this plan would get if it named none, where that is a better one.
     pub fn better_calibration(&self) -> Option<(Better, Basis)> {
-        let (named, catalog) = (self.plan.target.profile.as_ref()?, self.stock.catalog());
+        let (named, catalog) = (self.plan.target.profile.as_ref()?, self.profile_set.catalog());
         let mut plan = self.plan.clone();
         plan.target.profile = None;
         let (had, offered) = (&self.estimate.basis, estimate(&plan, catalog, None).ok()?.basis);
@@ -194,7 +194,7 @@ impl Answer {
         };
         let why = match (had.borrowed_from.is_none(), offered.borrowed_from.is_none()) {
             _ if offered.profile == *named => return None,
-            _ if self.stock.retraction(named).is_some() => Better::NotRetracted,
+            _ if self.profile_set.retraction(named).is_some() => Better::NotRetracted,
             (false, true) => Better::OfThisCard,
             (true, true) | (false, false) if is_newer => Better::Newer,
             _ => return None,
@@ -204,7 +204,7 @@ impl Answer {
 
     /// Why the profile that priced it was withdrawn, if it was.
     pub fn retraction(&self) -> Option<&str> {
-        self.stock.retraction(&self.estimate.basis.profile)
+        self.profile_set.retraction(&self.estimate.basis.profile)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::Answer;
 
 /// One thing that differs, before and after.
 #[derive(Debug, PartialEq)]
-pub struct Row<T> {
+pub struct Difference<T> {
     pub label: String,
     pub values: [T; 2],
 }
@@ -31,11 +31,11 @@ pub fn worded(field: &Field, value: Option<&Value>) -> String {
 }
 
 /// The settings in which the plans differ.
-pub fn settings(both: [&Answer; 2]) -> Vec<Row<String>> {
+pub fn settings(both: [&Answer; 2]) -> Vec<Difference<String>> {
     let mut rows = Vec::new();
     let mut compare = |label: &str, values: [String; 2]| {
         if values[0] != values[1] {
-            rows.push(Row { label: label.into(), values });
+            rows.push(Difference { label: label.into(), values });
         }
     };
     compare("Code", both.map(|answer| answer.plan.workload.label().into()));
@@ -99,7 +99,7 @@ fn paired(lists: [Option<&Value>; 2]) -> Vec<(String, [Option<&Value>; 2])> {
 }
 
 /// The lines in which the estimates differ, and their totals. There are none if either run is unsupported.
-pub fn sizes(both: [&Answer; 2]) -> Option<(Vec<Row<Bytes>>, [Bytes; 2])> {
+pub fn sizes(both: [&Answer; 2]) -> Option<(Vec<Difference<Bytes>>, [Bytes; 2])> {
     let [before, after] = both.map(|answer| &answer.estimate);
     if before.verdict.max(after.verdict) == Verdict::Unsupported {
         return None;
@@ -107,7 +107,7 @@ pub fn sizes(both: [&Answer; 2]) -> Option<(Vec<Row<Bytes>>, [Bytes; 2])> {
     let lines = before.lines.iter().chain(after.lines.iter().filter(|line| before.line(&line.id).is_none()));
     let rows = lines.filter_map(|line| {
         let values = [before, after].map(|estimate| estimate.line(&line.id).map_or(Bytes::ZERO, |line| line.bytes));
-        (values[0] != values[1]).then(|| Row { label: line.label.to_string(), values })
+        (values[0] != values[1]).then(|| Difference { label: line.label.to_string(), values })
     });
     Some((rows.collect(), [before.total.expected(), after.total.expected()]))
 }

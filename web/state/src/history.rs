@@ -20,7 +20,7 @@ pub enum View {
 
 /// How a change goes into the history.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum HistoryStep {
     /// Back returns to what was shown before.
     New,
     /// It amends the current entry, as each further keystroke in one box does.
@@ -28,7 +28,7 @@ pub enum Step {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
+pub struct HistoryEntry {
     pub view: View,
     /// What follows the address's `#`.
     pub fragment: String,
@@ -43,7 +43,7 @@ struct Documents {
 }
 
 impl State {
-    pub fn entry(&self) -> Entry {
+    pub fn entry(&self) -> HistoryEntry {
         let shown = self.shown.document().clone();
         let fragment = match (self.shown.answer(), shown.unread()) {
             (Some(answer), _) => answer.fragment().unwrap_or_else(|_| NO_LINK.into()),
@@ -51,10 +51,10 @@ impl State {
             (None, _) => NO_LINK.into(),
         };
         let documents = Documents { shown, pinned: self.pinned.as_ref().map(|pinned| pinned.document().clone()) };
-        Entry { view: self.view, fragment, documents: Some(wire::write(&documents)) }
+        HistoryEntry { view: self.view, fragment, documents: Some(wire::write(&documents)) }
     }
 
-    pub(crate) fn visit(&mut self, Entry { view, fragment, documents }: Entry) {
+    pub(crate) fn visit(&mut self, HistoryEntry { view, fragment, documents }: HistoryEntry) {
         self.view = view;
         // Another release of the page may have written them, and then the link still opens.
         if let Some(Documents { shown, pinned }) = documents.and_then(|text| wire::read(&text).ok()) {

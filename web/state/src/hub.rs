@@ -5,13 +5,13 @@ use std::rc::Rc;
 use gridroom_model::{
     InputError, ProfileFile, Readings,
     profile::ProfileId,
-    wire::{Change, Code, Index, Listing, MeasureRequest, Nodes, Offer, Refusal, Standing},
+    wire::{FleetChange, HubRefusal, Index, Listing, MeasureRequest, Nodes, Offer, RefusalCode, Standing},
 };
 
-use crate::{Answer, State, answer, shelf};
+use crate::{Answer, State, answer, profile_set};
 
 #[derive(Default)]
-pub struct Hub {
+pub struct KnownHub {
     pub index: Option<Index>,
     pub nodes: Option<Nodes>,
     pub contact: Contact,
@@ -41,23 +41,23 @@ pub enum Measuring {
 }
 
 #[derive(Clone)]
-pub enum News {
+pub enum HubNews {
     Index(Index),
-    Change(Change),
+    Change(FleetChange),
     Nodes(Nodes),
     Profile(Rc<ProfileFile>),
     Contact(Contact),
     /// What was given as a token for measuring is none, for this reason.
     BadMeasureToken(String),
     /// What came of this request.
-    Measured(MeasureRequest, Result<Readings, Refusal>),
+    Measured(MeasureRequest, Result<Readings, HubRefusal>),
 }
 
 /// A token that can stand in a request's header.
 #[derive(Clone)]
-pub struct Token(String);
+pub struct HubToken(String);
 
-impl Token {
+impl HubToken {
     /// # Errors
     /// If the text cannot be a token.
     pub fn parse(text: &str) -> Result<Self, InputError> {
@@ -74,7 +74,7 @@ impl Token {
     }
 }
 
-impl Hub {
+impl KnownHub {
     pub fn listings(&self) -> &[Listing] {
         self.index.as_ref().map_or(&[], |index| &index.profiles)
     }
@@ -119,34 +119,35 @@ impl State {
         needed.filter(|id| self.hub.fetched.iter().all(|file| file.id() != *id)).collect()
     }
 
-    pub(crate) fn hear(&mut self, news: News) {
+    pub(crate) fn hear(&mut self, news: HubNews) {
         let hub = &mut self.hub;
         match news {
             // A reader who is no longer let in keeps nothing of the hub's, not even what was on its way.
-            News::Contact(contact @ Contact::Refused(_)) => *hub = Hub { contact, ..Hub::default() },
-            News::Nodes(_) | News::Profile(_) | News::Measured(..) if hub.index.is_none() => {}
-            News::Contact(contact) => hub.contact = contact,
-            News::Index(index) => hub.index = Some(index),
-            News::Change(change) => {
+            HubNews::Contact(contact @ Contact::Refused(_)) => *hub = KnownHub { contact, ..KnownHub::default() },
+            HubNews::Nodes(_) | HubNews::Profile(_) | HubNews::Measured(..) if hub.index.is_none() => {}
+            HubNews::Contact(contact) => hub.contact = contact,
+            HubNews::Index(index) => hub.index = Some(index),
+            HubNews::Change(change) => {
                 hub.index.iter_mut().for_each(|index| index.apply(&change));
                 hub.nodes.iter_mut().for_each(|nodes| nodes.apply(&change));
             }
-            News::Nodes(nodes) => hub.nodes = Some(nodes),
-            News::Profile(file) => shelf::put(&mut hub.fetched, file),
-            News::BadMeasureToken(why) => hub.measuring = Measuring::NeedsToken(why),
-            News::Measured(request, outcome) => {
+            HubNews::Nodes(nodes) => hub.nodes = Some(nodes),
+            HubNews::Profile(file) => profile_set::put(&mut hub.fetched, file),
+            HubNews::BadMeasureToken(why) => hub.measuring = Measuring::NeedsToken(why),
+            HubNews::Measured(request, outcome) => {
                 self.hub.measuring = match outcome.and_then(|readings| self.take_measured(&request, readings)) {
                     Ok(measuring) => measuring,
-                    Err(Refusal { code: Code::Unauthorized | Code::Forbidden | Code::Suspended, message }) => {
-                        Measuring::NeedsToken(message)
-                    }
+                    Err(HubRefusal {
+                        code: RefusalCode::Unauthorized | RefusalCode::Forbidden | RefusalCode::Suspended,
+                        message,
+                    }) => Measuring::NeedsToken(message),
                     Err(refusal) => Measuring::Failed(refusal.message),
                 };
             }
         }
     }
 
-    fn take_measured(&mut self, request: &MeasureRequest, readings: Readings) -> Result<Measuring, Refusal> {
+    fn take_measured(&mut self, request: &MeasureRequest, readings: Readings) -> Result<Measuring, HubRefusal> {
         if self.shown.measured_by().as_ref() != Some(request) {
             return Err(InputError::new("the plan changed while the agent was working").into());
         }

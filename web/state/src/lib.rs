@@ -12,10 +12,10 @@ pub mod document;
 mod history;
 pub mod hub;
 mod log;
+pub mod profile_set;
 mod recordings;
 mod same;
 pub mod searches;
-pub mod shelf;
 mod shown;
 
 use std::rc::Rc;
@@ -25,13 +25,13 @@ use gridroom_model::Plan;
 pub use action::{Action, Effect};
 pub use answer::{Answer, Better, Probed};
 pub use document::Document;
-pub use history::{Entry, Step, View};
-use hub::Hub;
+pub use history::{HistoryEntry, HistoryStep, View};
+use hub::KnownHub;
 pub use log::Log;
+use profile_set::{Kept, ProfileSet};
 pub use same::Same;
 use searches::{Found, Question, Topic};
-use shelf::{Kept, Stock};
-pub use shown::{Fault, Shown};
+pub use shown::{PlanFault, Shown};
 
 pub struct State {
     view: View,
@@ -47,7 +47,7 @@ pub struct State {
     notice: Option<Rc<String>>,
     log: Option<Rc<Log>>,
     kept: Rc<Kept>,
-    hub: Hub,
+    hub: KnownHub,
 }
 
 #[derive(PartialEq)]
@@ -65,8 +65,8 @@ fn opening_plan() -> Plan {
 impl State {
     /// The page on its opening plan, with what the user brought on earlier visits.
     pub fn new(kept: Kept) -> Self {
-        let hub = Hub::default();
-        let shown = Shown::new(Document::new(opening_plan()), Stock::new(&kept, &hub, None, None), None);
+        let hub = KnownHub::default();
+        let shown = Shown::new(Document::new(opening_plan()), ProfileSet::new(&kept, &hub, None, None), None);
         let (shown, kept) = (Rc::new(shown), Rc::new(kept));
         Self {
             view: View::Planner,
@@ -105,7 +105,7 @@ impl State {
         &self.kept
     }
 
-    pub fn hub(&self) -> &Hub {
+    pub fn hub(&self) -> &KnownHub {
         &self.hub
     }
 
@@ -130,8 +130,13 @@ impl State {
 
     /// Prices `document`, reusing what still holds of `earlier`.
     fn price(&self, document: Document, earlier: &Shown) -> Rc<Shown> {
-        let stock = Stock::new(&self.kept, &self.hub, document.plan().target.profile.as_ref(), Some(earlier.stock()));
-        Rc::new(Shown::new(document, stock, Some(earlier)))
+        let profile_set = ProfileSet::new(
+            &self.kept,
+            &self.hub,
+            document.plan().target.profile.as_ref(),
+            Some(earlier.profile_set()),
+        );
+        Rc::new(Shown::new(document, profile_set, Some(earlier)))
     }
 
     /// Shows an edit of the document.
@@ -151,12 +156,15 @@ impl State {
     }
 
     /// Prices the documents again if the profiles at hand have changed.
-    fn restock(&mut self) {
-        let restocked = |shown: &Rc<Shown>| {
+    fn refresh_profiles(&mut self) {
+        let refreshed = |shown: &Rc<Shown>| {
             let pin = shown.document().plan().target.profile.as_ref();
-            let is_same = Rc::ptr_eq(&Stock::new(&self.kept, &self.hub, pin, Some(shown.stock())), shown.stock());
+            let is_same = Rc::ptr_eq(
+                &ProfileSet::new(&self.kept, &self.hub, pin, Some(shown.profile_set())),
+                shown.profile_set(),
+            );
             if is_same { shown.clone() } else { self.price(shown.document().clone(), shown) }
         };
-        (self.shown, self.pinned) = (restocked(&self.shown), self.pinned.as_ref().map(restocked));
+        (self.shown, self.pinned) = (refreshed(&self.shown), self.pinned.as_ref().map(refreshed));
     }
 }

@@ -33,9 +33,9 @@ impl Log {
 
     /// What the plan in view adds, unless that is only the example that the page opens on.
     pub fn against(&self, answer: &Answer) -> Option<AgainstPlan> {
-        let Answer { plan, estimate, overrides, stock, .. } = answer;
+        let Answer { plan, estimate, overrides, profile_set, .. } = answer;
         (plan.workload != crate::opening_plan().workload || answer.file.is_some())
-            .then(|| self.diagnosis.against(plan, estimate, stock.catalog(), overrides.as_ref()))
+            .then(|| self.diagnosis.against(plan, estimate, profile_set.catalog(), overrides.as_ref()))
     }
 }
 

@@ -12,36 +12,38 @@ use gridroom_model::{
 use crate::{
     Answer, Document,
     document::{Origin, settings},
-    shelf::Stock,
+    profile_set::ProfileSet,
 };
 
 pub struct Shown {
     document: Document,
-    stock: Rc<Stock>,
+    profile_set: Rc<ProfileSet>,
     keys: Rc<Keys>,
     /// The document's link, as these profiles make it.
     opened: Option<Rc<Result<Opened, InputError>>>,
     /// Of the document's plan, which lacks whatever was refused.
     priced: Result<Rc<Answer>, InputError>,
-    faults: Vec<Fault>,
+    faults: Vec<PlanFault>,
     optional: Rc<[&'static str]>,
 }
 
 /// One reason why there is no answer.
 #[derive(Debug, PartialEq)]
-pub struct Fault {
+pub struct PlanFault {
     /// The field at fault, if it is not the text.
     pub key: Option<String>,
     pub message: String,
 }
 
 impl Shown {
-    pub(crate) fn new(document: Document, stock: Rc<Stock>, earlier: Option<&Self>) -> Self {
-        let alike = earlier.filter(|earlier| Rc::ptr_eq(&earlier.stock, &stock));
+    pub(crate) fn new(document: Document, profile_set: Rc<ProfileSet>, earlier: Option<&Self>) -> Self {
+        let alike = earlier.filter(|earlier| Rc::ptr_eq(&earlier.profile_set, &profile_set));
         let alike = alike.filter(|earlier| earlier.document.link() == document.link());
         let opened = match alike {
             Some(earlier) => earlier.opened.clone(),
-            None => document.link().map(|link| Rc::new(Link::parse(link).and_then(|link| link.open(stock.catalog())))),
+            None => {
+                document.link().map(|link| Rc::new(Link::parse(link).and_then(|link| link.open(profile_set.catalog()))))
+            }
         };
         let is_same_question = |earlier: &&Self| {
             let old = &earlier.document;
@@ -53,12 +55,12 @@ impl Shown {
         };
         let (keys, priced) = match alike.filter(is_same_question) {
             Some(earlier) => (earlier.keys.clone(), earlier.priced.clone()),
-            None => (Rc::new(document.plan().keys()), price(&document, opened.as_deref(), &stock).map(Rc::new)),
+            None => (Rc::new(document.plan().keys()), price(&document, opened.as_deref(), &profile_set).map(Rc::new)),
         };
         let workload = document.plan().workload.name();
         let of_workload = earlier.filter(|earlier| earlier.document.plan().workload.name() == workload);
         let optional = of_workload.map_or_else(|| optional_keys(workload).into(), |earlier| earlier.optional.clone());
-        Self { faults: faults(&document, priced.as_ref().err()), document, stock, keys, opened, priced, optional }
+        Self { faults: faults(&document, priced.as_ref().err()), document, profile_set, keys, opened, priced, optional }
     }
 
     pub fn document(&self) -> &Document {
@@ -70,12 +72,12 @@ impl Shown {
         &self.keys
     }
 
-    pub fn stock(&self) -> &Rc<Stock> {
-        &self.stock
+    pub fn profile_set(&self) -> &Rc<ProfileSet> {
+        &self.profile_set
     }
 
     pub fn catalog(&self) -> &Catalog {
-        self.stock.catalog()
+        self.profile_set.catalog()
     }
 
     /// There is none while anything is refused.
@@ -95,7 +97,7 @@ impl Shown {
     }
 
     /// Why there is no answer.
-    pub fn faults(&self) -> &[Fault] {
+    pub fn faults(&self) -> &[PlanFault] {
         &self.faults
     }
 
@@ -111,17 +113,18 @@ impl Shown {
     }
 }
 
-fn faults(document: &Document, unpriced: Option<&InputError>) -> Vec<Fault> {
+fn faults(document: &Document, unpriced: Option<&InputError>) -> Vec<PlanFault> {
     let unread = document.unread().map(|unread| {
         let message = match (unread.origin, &unread.text.name) {
             (Origin::Address, _) => format!("The link cannot be opened: {}", unread.error),
             (_, name) => format!("{} cannot be used: {}", name.as_deref().unwrap_or("That text"), unread.error),
         };
-        Fault { key: None, message }
+        PlanFault { key: None, message }
     });
     let typed = document.refused_values();
-    let typed = typed.filter_map(|typed| Some(Fault { key: Some(typed.key.clone()), message: typed.error.clone()? }));
-    let priced = unpriced.map(|error| Fault { key: error.key.clone(), message: error.message.clone() });
+    let typed =
+        typed.filter_map(|typed| Some(PlanFault { key: Some(typed.key.clone()), message: typed.error.clone()? }));
+    let priced = unpriced.map(|error| PlanFault { key: error.key.clone(), message: error.message.clone() });
     unread.into_iter().chain(typed).chain(priced).collect()
 }
 
@@ -135,13 +138,13 @@ fn optional_keys(workload: &str) -> Vec<&'static str> {
 fn price(
     document: &Document,
     opened: Option<&Result<Opened, InputError>>,
-    stock: &Rc<Stock>,
+    profile_set: &Rc<ProfileSet>,
 ) -> Result<Answer, InputError> {
     let (plan, file) = (document.plan().clone(), document.file().cloned());
     let opened = opened.map(|opened| opened.as_ref().map_err(Clone::clone)).transpose()?;
     let unchanged = opened.filter(|opened| opened.plan == plan && file.is_none());
     let file_warnings = document.file_warnings().to_vec();
-    let mut loaded = Loaded::new(plan, stock.catalog().clone());
+    let mut loaded = Loaded::new(plan, profile_set.catalog().clone());
     loaded.overrides = document.measured().cloned().map(Overrides::Probe).or_else(|| opened?.overrides.clone());
     loaded.warnings.extend(unchanged.and_then(|opened| opened.correction.clone()));
     let add_warnings = if file.is_some() { Loaded::with_file_warnings } else { Loaded::with_senders_warnings };
@@ -149,9 +152,9 @@ fn price(
     let (estimate, Loaded { plan, overrides, .. }) = (loaded.estimate()?, loaded);
     // The sender's link knows nothing of a profile that only the receiver has, or of a retraction.
     let is_senders = (estimate.lookups.is_carried || estimate.lookups.added_profiles.is_empty())
-        && stock.retraction(&estimate.basis.profile).is_none();
+        && profile_set.retraction(&estimate.basis.profile).is_none();
     let sweep = document.asked_sweep().cloned();
     let received =
         unchanged.filter(|opened| is_senders && opened.sweep == sweep).and(document.link()).map(str::to_owned);
-    Ok(Answer { plan, estimate, overrides, file, file_warnings, sweep, received, stock: stock.clone() })
+    Ok(Answer { plan, estimate, overrides, file, file_warnings, sweep, received, profile_set: profile_set.clone() })
 }

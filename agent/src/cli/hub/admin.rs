@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use gridroom_model::{
     Link,
     version::CufftVersion,
-    wire::{Flaw, Listing, Node, Standing},
+    wire::{Listing, Node, ProfileFlaw, Standing},
 };
 use serde_json::json;
 
@@ -156,8 +156,8 @@ fn profile_row(listing: &Listing) -> [String; 5] {
     let standing = match (&listing.standing, listing.flaw) {
         (Standing::Current, _) => "current".into(),
         (Standing::Superseded, None) => "superseded".into(),
-        (Standing::Superseded, Some(Flaw::Damaged)) => "damaged: upload its file again".into(),
-        (Standing::Superseded, Some(Flaw::Unchecked)) => "unchecked: other processes could not be seen".into(),
+        (Standing::Superseded, Some(ProfileFlaw::Damaged)) => "damaged: upload its file again".into(),
+        (Standing::Superseded, Some(ProfileFlaw::Unchecked)) => "unchecked: other processes could not be seen".into(),
         (Standing::Retracted(reason), _) => format!("retracted: {reason}"),
     };
     [listing.id.to_string(), listing.card.clone(), releases(&listing.cufft), listing.nodes.to_string(), standing]

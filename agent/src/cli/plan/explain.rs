@@ -11,7 +11,7 @@ use anyhow::Result;
 use clap::{Arg, ArgGroup, builder::Resettable};
 use gridroom_model::{
     InputError, Loaded, estimate,
-    explain::{AgainstPlan, Diagnosis, LogReader, Report},
+    explain::{AgainstPlan, Diagnosis, DiagnosisReport, LogReader},
     input, limits,
     search::{Fewest, Proposal},
 };
@@ -62,7 +62,7 @@ struct Planned {
 #[derive(Serialize)]
 struct Json<'a> {
     #[serde(flatten)]
-    diagnosis: Report<'a>,
+    diagnosis: DiagnosisReport<'a>,
     #[serde(flatten)]
     planned: Option<PlannedJson<'a>>,
 }

@@ -7,7 +7,7 @@ use gridroom_model::{
     InputError,
     link::SweepRequest,
     search::markdown,
-    sweep::{Row, Sweep, Table},
+    sweep::{Sweep, SweepRow, Table},
 };
 
 use super::options::PlanArgs;
@@ -84,7 +84,7 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 /// The [`BATCH`] of rows from `first` on. Each thread takes every so many, since neighbours are alike in cost.
-fn batch(sweep: &Sweep, first: usize) -> Vec<Row> {
+fn batch(sweep: &Sweep, first: usize) -> Vec<SweepRow> {
     let end = sweep.count().min(first + BATCH);
     let threads = thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
     let share = |place: usize| Vec::from_iter((first + place..end).step_by(threads).map(|index| sweep.row(index)));
@@ -92,7 +92,7 @@ fn batch(sweep: &Sweep, first: usize) -> Vec<Row> {
         // A node that allows no more threads still gets its answer.
         let started =
             Vec::from_iter((0..threads).map(|place| thread::Builder::new().spawn_scoped(scope, move || share(place))));
-        let finish = |(place, thread): (usize, std::io::Result<thread::ScopedJoinHandle<Vec<Row>>>)| match thread {
+        let finish = |(place, thread): (usize, std::io::Result<thread::ScopedJoinHandle<Vec<SweepRow>>>)| match thread {
             Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).into_iter(),
             Err(_) => share(place).into_iter(),
         };

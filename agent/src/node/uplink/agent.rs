@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream::FuturesUnordered};
 use gridroom::messages::{FromAgent, ToAgent};
 use gridroom_model::{
     ProfileFile,
-    wire::{self, Code, MeasureRequest, Refusal, route},
+    wire::{self, HubRefusal, MeasureRequest, RefusalCode, route},
 };
 use tokio::{
     sync::{Notify, watch},
@@ -30,7 +30,7 @@ const LAST_CALIBRATION_RETRY: Duration = Duration::from_secs(24 * 3600);
 const IDLE_POLL: Duration = Duration::from_secs(60);
 
 /// What the agent tells the hub of itself. Nothing, until it has seen the card idle.
-type Hello = Option<wire::Agent>;
+type Hello = Option<wire::AgentInfo>;
 
 pub struct Agent {
     client: Client,
@@ -183,9 +183,9 @@ impl Agent {
         }
     }
 
-    async fn answer(&self, id: u64, request: MeasureRequest, hello: wire::Agent) -> FromAgent {
+    async fn answer(&self, id: u64, request: MeasureRequest, hello: wire::AgentInfo) -> FromAgent {
         let outcome = self.on_station(move |station| station.measure(&request, &hello)).await;
-        match outcome.unwrap_or_else(|panic| Err(Refusal::new(Code::Failed, panic))) {
+        match outcome.unwrap_or_else(|panic| Err(HubRefusal::new(RefusalCode::Failed, panic))) {
             Ok(readings) => FromAgent::Measured { id, readings },
             Err(refusal) => {
                 tracing::warn!(cause = refusal.message, "declined to measure");
@@ -197,8 +197,8 @@ impl Agent {
 
 /// Whether trying again is pointless until a person acts.
 fn is_final(error: &anyhow::Error) -> bool {
-    let code = error.downcast_ref::<Refusal>().map(|refusal| refusal.code);
-    matches!(code, Some(Code::Unauthorized | Code::Forbidden | Code::NotFound))
+    let code = error.downcast_ref::<HubRefusal>().map(|refusal| refusal.code);
+    matches!(code, Some(RefusalCode::Unauthorized | RefusalCode::Forbidden | RefusalCode::NotFound))
 }
 
 fn unless_gone<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {

@@ -7,7 +7,7 @@ use futures_util::{SinkExt, StreamExt};
 use gridroom::messages::Receipt;
 use gridroom_model::{
     InputError, ProfileFile, Readings,
-    wire::{self, Code, MeasureRequest, Refusal, route},
+    wire::{self, HubRefusal, MeasureRequest, RefusalCode, route},
 };
 use reqwest::{
     Response, StatusCode, Url,
@@ -77,7 +77,7 @@ impl Client {
         block_on(ask)?.map_err(blame)
     }
 
-    /// If the hub says no, the error is a [`BadProfile`] or a [`Refusal`].
+    /// If the hub says no, the error is a [`BadProfile`] or a [`HubRefusal`].
     pub(super) async fn send_profile(&self, file: &ProfileFile) -> Result<Stored> {
         let mut socket = self.connect(route::UPLOAD).await?;
         let exchange = async {
@@ -91,14 +91,14 @@ impl Client {
             Receipt::Stored { profile, .. } if profile != *file.id() => bail!("the hub acknowledged another profile"),
             Receipt::Stored { new: true, .. } => Ok(Stored::New),
             Receipt::Stored { new: false, .. } => Ok(Stored::Already),
-            Receipt::Refused(Refusal { code: Code::Malformed | Code::TooLarge, message }) => {
+            Receipt::Refused(HubRefusal { code: RefusalCode::Malformed | RefusalCode::TooLarge, message }) => {
                 Err(BadProfile(InputError::new(message.replace(char::is_control, " "))))?
             }
             Receipt::Refused(refusal) => Err(refused(refusal)),
         }
     }
 
-    /// If the hub says no, the error is a [`Refusal`].
+    /// If the hub says no, the error is a [`HubRefusal`].
     pub(super) async fn connect(&self, route: &str) -> Result<HubSocket> {
         let request = self.http.get(self.address.join(route)?).upgrade().send();
         let response = timeout(CONNECT, request).await.map_err(|elapsed| self.unreachable(elapsed.into()))?;
@@ -178,15 +178,20 @@ impl HubSocket {
 }
 
 /// A refusal as an error, with nothing in it that a terminal would obey.
-pub(super) fn refused(refusal: Refusal) -> anyhow::Error {
-    Refusal::new(refusal.code, format!("the hub refused: {}", refusal.message.replace(char::is_control, " "))).into()
+pub(super) fn refused(refusal: HubRefusal) -> anyhow::Error {
+    HubRefusal::new(refusal.code, format!("the hub refused: {}", refusal.message.replace(char::is_control, " "))).into()
 }
 
 /// Marks the refusals that the user can mend as bad input.
 pub(super) fn blame(error: anyhow::Error) -> anyhow::Error {
-    match error.downcast_ref::<Refusal>().map(|refusal| refusal.code) {
+    match error.downcast_ref::<HubRefusal>().map(|refusal| refusal.code) {
         Some(
-            Code::Malformed | Code::TooLarge | Code::Unauthorized | Code::Suspended | Code::Forbidden | Code::NotFound,
+            RefusalCode::Malformed
+            | RefusalCode::TooLarge
+            | RefusalCode::Unauthorized
+            | RefusalCode::Suspended
+            | RefusalCode::Forbidden
+            | RefusalCode::NotFound,
         ) => InputError::new(format!("{error:#}")).into(),
         _ => error,
     }

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use gridroom_model::{
     ProfileFile, Readings,
     profile::Record,
-    wire::{self, Code, MeasureRequest, Refusal},
+    wire::{self, HubRefusal, MeasureRequest, RefusalCode},
 };
 use jiff::Timestamp;
 
@@ -57,8 +57,8 @@ impl Station {
         Self { node, policy, ledger, turn: Mutex::new(()), is_calibrating: AtomicBool::new(false), limit }
     }
 
-    fn hello(&self, software: &Software) -> wire::Agent {
-        wire::Agent {
+    fn hello(&self, software: &Software) -> wire::AgentInfo {
+        wire::AgentInfo {
             node: self.policy.node.clone(),
             cluster: self.policy.cluster.clone(),
             version: env!("CARGO_PKG_VERSION").into(),
@@ -71,7 +71,7 @@ impl Station {
 
     /// Looks at the driver and the libraries, tells `seen` of them, and calibrates if that is due.
     /// On a card that is not idle, the error is an [`Obstacle`].
-    pub fn keep_up(&self, seen: impl FnOnce(&Software, wire::Agent) -> Result<()>) -> Result<()> {
+    pub fn keep_up(&self, seen: impl FnOnce(&Software, wire::AgentInfo) -> Result<()>) -> Result<()> {
         let _turn = self.take_turn()?;
         let software = self.node.software()?;
         let hello = self.hello(&software);
@@ -111,20 +111,20 @@ impl Station {
     }
 
     /// Answers a request, trusting none of the hub's checks.
-    pub fn measure(&self, request: &MeasureRequest, hello: &wire::Agent) -> Result<Readings, Refusal> {
+    pub fn measure(&self, request: &MeasureRequest, hello: &wire::AgentInfo) -> Result<Readings, HubRefusal> {
         if !self.policy.allow_measure {
-            return Err(Refusal::new(Code::Forbidden, "this agent was not started with --allow-measure"));
+            return Err(HubRefusal::new(RefusalCode::Forbidden, "this agent was not started with --allow-measure"));
         }
         request.check()?;
         if !request.suits(&hello.card, hello.cufft) {
-            return Err(Refusal::new(Code::Unavailable, "it has another card or cuFFT"));
+            return Err(HubRefusal::new(RefusalCode::Unavailable, "it has another card or cuFFT"));
         }
         if self.is_calibrating.load(Ordering::Relaxed) {
-            return Err(Refusal::new(Code::Unavailable, "it is calibrating"));
+            return Err(HubRefusal::new(RefusalCode::Unavailable, "it is calibrating"));
         }
         self.limit.lock().unwrap_or_else(PoisonError::into_inner).admit(Instant::now())?;
-        let _turn = self.take_turn().map_err(|obstacle| Refusal::new(Code::Unavailable, obstacle))?;
+        let _turn = self.take_turn().map_err(|obstacle| HubRefusal::new(RefusalCode::Unavailable, obstacle))?;
         tracing::info!(plans = request.plans.len(), "measuring");
-        self.node.measure(&request.plans).map_err(|error| Refusal::new(Code::Failed, format!("{error:#}")))
+        self.node.measure(&request.plans).map_err(|error| HubRefusal::new(RefusalCode::Failed, format!("{error:#}")))
     }
 }

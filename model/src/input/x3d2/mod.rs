@@ -7,7 +7,7 @@ mod write;
 
 use serde_json::Value;
 
-use super::Input;
+use super::ReadPlan;
 use crate::{
     InputError, Plan,
     error::{nearest, quote},
@@ -23,13 +23,13 @@ pub(super) use write::rewrite;
 /// What one end of an axis can be.
 const BOUNDARIES: &[&str] = &[Boundary::Periodic.name(), Boundary::Dirichlet.name(), Boundary::Neumann.name()];
 
-pub(super) fn read(text: &str) -> Result<Input, InputError> {
-    let mut reader = Reader { file: Variables::read(text)?, keys: Keys::new() };
+pub(super) fn read(text: &str) -> Result<ReadPlan, InputError> {
+    let mut reader = X3d2Reader { file: Variables::read(text)?, keys: Keys::new() };
     reader.set("workload", "x3d2");
     reader.read_domain()?;
     reader.read_solver()?;
     reader.read_outputs();
-    let Reader { file, mut keys } = reader;
+    let X3d2Reader { file, mut keys } = reader;
     keys.extend(file.findings.keys());
     let plan = Plan::from_keys(keys).map_err(|error| {
         let key = error.key.as_deref().and_then(|path| path.split('.').next());
@@ -39,7 +39,7 @@ pub(super) fn read(text: &str) -> Result<Input, InputError> {
             None => error,
         }
     })?;
-    Ok(Input { plan, warnings: file.findings.into_warnings() })
+    Ok(ReadPlan { plan, warnings: file.findings.into_warnings() })
 }
 
 /// Whether `name` is one of x3d2's groups, or a slip for one.
@@ -49,12 +49,12 @@ pub(super) fn is_group(name: &str) -> bool {
         .any(|group| group.name.eq_ignore_ascii_case(name) || crate::spelling::is_slip(name, group.name))
 }
 
-struct Reader<'a> {
+struct X3d2Reader<'a> {
     file: Variables<'a>,
     keys: Keys,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> X3d2Reader<'a> {
     fn set(&mut self, key: &str, value: impl Into<Value>) {
         self.keys.insert(key.into(), value.into());
     }

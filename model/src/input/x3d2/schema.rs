@@ -1,10 +1,10 @@
 //! The groups and keys of x3d2's input file.
 
-use Type::{Integer, Logical, Real, Text};
+use FortranType::{Integer, Logical, Real, Text};
 
 /// A key's Fortran type.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Type {
+pub(super) enum FortranType {
     Integer,
     Real,
     Logical,
@@ -13,7 +13,7 @@ pub(super) enum Type {
 }
 
 /// Keys of one type and number of elements, separated by spaces.
-type Row = (Type, usize, &'static str);
+type Row = (FortranType, usize, &'static str);
 
 pub(super) struct Schema {
     pub name: &'static str,
@@ -26,12 +26,12 @@ pub(super) struct Schema {
 
 impl Schema {
     /// Each key with its type and number of elements.
-    pub fn keys(&self) -> impl Iterator<Item = (&'static str, Type, usize)> + use<> {
+    pub fn keys(&self) -> impl Iterator<Item = (&'static str, FortranType, usize)> + use<> {
         self.rows.iter().flat_map(|&(kind, length, names)| names.split(' ').map(move |name| (name, kind, length)))
     }
 }
 
-const PATH: Type = Text(256);
+const PATH: FortranType = Text(256);
 
 const fn group(name: &'static str, rows: &'static [Row]) -> Schema {
     Schema { name, rows, is_strict: true, cases: &[] }

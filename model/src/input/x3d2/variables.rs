@@ -6,12 +6,12 @@ use serde_json::Value;
 
 use super::{
     findings::Findings,
-    schema::{DOMAIN, GROUPS, PLAIN_KEYS, RENAMED, SOLVER, Schema, Type},
+    schema::{DOMAIN, FortranType, GROUPS, PLAIN_KEYS, RENAMED, SOLVER, Schema},
 };
 use crate::{
     InputError,
     error::{nearest, quote},
-    input::namelist::{self, Assignment, Group, Token},
+    input::namelist::{self, Assignment, NamelistGroup, NamelistValue},
     spelling,
     workload::x3d2::CASES,
 };
@@ -21,7 +21,7 @@ use crate::{
 pub(super) struct Element<'a> {
     /// Null for a real, since none bears on memory.
     pub value: Value,
-    pub token: Token<'a>,
+    pub token: NamelistValue<'a>,
     /// The index of the first element that the token set.
     pub first: usize,
 }
@@ -40,7 +40,7 @@ pub(super) struct Variables<'a> {
 
 impl<'a> Variables<'a> {
     pub fn read(text: &'a str) -> Result<Self, InputError> {
-        let namelist::File { groups, strays } = namelist::read(text)?;
+        let namelist::Namelist { groups, strays } = namelist::read(text)?;
         let mut variables = Self::default();
         for schema in GROUPS {
             let mut found = groups.iter().filter(|group| todays_name(group.name).eq_ignore_ascii_case(schema.name));
@@ -98,7 +98,7 @@ impl<'a> Variables<'a> {
         self.get("flow_case_name", 0)?.value.as_str()
     }
 
-    fn miss_group(&mut self, schema: &Schema, groups: &[Group]) -> Result<(), InputError> {
+    fn miss_group(&mut self, schema: &Schema, groups: &[NamelistGroup]) -> Result<(), InputError> {
         let name = schema.name;
         if [DOMAIN, SOLVER].contains(&name) {
             let error = format!("x3d2 needs a &{name} group, and this file has none");
@@ -114,7 +114,7 @@ impl<'a> Variables<'a> {
         Ok(())
     }
 
-    fn read_group(&mut self, schema: &Schema, group: &Group<'a>) -> Result<(), InputError> {
+    fn read_group(&mut self, schema: &Schema, group: &NamelistGroup<'a>) -> Result<(), InputError> {
         self.groups.insert(schema.name, (group.line, group.start));
         let is_for_another = |case| CASES.contains(&case) && !schema.cases.is_empty() && !schema.cases.contains(&case);
         if self.case().is_some_and(is_for_another) {
@@ -224,22 +224,22 @@ fn range(subscript: Option<&str>, length: usize) -> Option<(usize, usize)> {
     (1 <= first && first <= last && last <= length).then(|| (first - 1, last))
 }
 
-fn parse(kind: Type, token: &Token) -> Result<Value, String> {
+fn parse(kind: FortranType, token: &NamelistValue) -> Result<Value, String> {
     let text = token.text;
     let not = |what: &str| format!("{} is not {what}", quote(text));
     match kind {
-        Type::Integer => text.parse::<i32>().map(Value::from).map_err(|_| not("a whole number below 2^31")),
-        Type::Real if is_real(text) => Ok(Value::Null),
-        Type::Real if text.contains('_') => {
+        FortranType::Integer => text.parse::<i32>().map(Value::from).map_err(|_| not("a whole number below 2^31")),
+        FortranType::Real if is_real(text) => Ok(Value::Null),
+        FortranType::Real if text.contains('_') => {
             Err(not("a number in a namelist, which takes no kind suffix; write it like 1.5d0"))
         }
-        Type::Real => Err(not("a number")),
-        Type::Logical => match text.strip_prefix('.').unwrap_or(text).chars().next() {
+        FortranType::Real => Err(not("a number")),
+        FortranType::Logical => match text.strip_prefix('.').unwrap_or(text).chars().next() {
             Some('t' | 'T') => Ok(true.into()),
             Some('f' | 'F') => Ok(false.into()),
             _ => Err(not("a logical; write T or F")),
         },
-        Type::Text(length) => {
+        FortranType::Text(length) => {
             let all = token.unquoted().ok_or_else(|| not("a string in straight quotes, like 'this'"))?;
             Ok(all.chars().take(length).collect::<String>().trim_end().into())
         }

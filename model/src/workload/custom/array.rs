@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{data, description::Text, entries::UNCERTAINTY, share::Share};
+use super::{data, description::FormulaText, entries::UNCERTAINTY, share::Share};
 use crate::{
     Bytes, Demand, Grid, InputError, Precision, Risk, Span,
     demand::{AddedLine, Allocator, BufferId, ItemId, Size, Working},
@@ -35,7 +35,7 @@ pub(super) struct Setting<'a> {
 keys! {
     /// Its numbers are texts, then formulas, and then one rank's values.
     #[derive(Clone, Debug, Deserialize)]
-    pub(super) struct Array<N> {
+    pub(super) struct ArrayEntry<N> {
         /// Its line in the estimate.
         #[key("Name")]
         pub name: Option<String>,
@@ -144,11 +144,11 @@ words! {
     }
 }
 
-impl<N> Array<N> {
+impl<N> ArrayEntry<N> {
     /// The same with each number, given with its key, in its next form.
-    pub fn try_map<M, E>(&self, mut next: impl FnMut(&'static str, &N) -> Result<M, E>) -> Result<Array<M>, E> {
+    pub fn try_map<M, E>(&self, mut next: impl FnMut(&'static str, &N) -> Result<M, E>) -> Result<ArrayEntry<M>, E> {
         let mut next = |key, number: &Option<N>| number.as_ref().map(|number| next(key, number)).transpose();
-        Ok(Array {
+        Ok(ArrayEntry {
             index: self.index,
             after_size: self.after_size.clone(),
             may_repeat_name: self.may_repeat_name,
@@ -177,7 +177,7 @@ impl<N> Array<N> {
     }
 
     /// As the entry `index` of a plan, where it is `written` so.
-    pub fn placed(self, index: usize, written: &Array<Text>) -> Result<Self, InputError> {
+    pub fn placed(self, index: usize, written: &ArrayEntry<FormulaText>) -> Result<Self, InputError> {
         let rule = |holds: bool, message: &str| if holds { Ok(0) } else { Err(InputError::new(message)) };
         let is_particles = self.particles.is_some();
         let outcomes = [
@@ -237,7 +237,7 @@ impl<N> Array<N> {
     }
 }
 
-impl Array<Formula> {
+impl ArrayEntry<Formula> {
     /// Those of its formulas that its bytes follow in a straight line.
     pub fn factors(&self) -> impl Iterator<Item = (Formula, Factor)> {
         let sizes = [self.size, self.low, self.high, self.bytes_per_point].into_iter().flatten();
@@ -245,7 +245,7 @@ impl Array<Formula> {
     }
 }
 
-impl Array<u64> {
+impl ArrayEntry<u64> {
     fn count(&self) -> u64 {
         self.count.unwrap_or(1)
     }

@@ -1,6 +1,6 @@
 //! The data that a plan's transforms work on, as far as no listed array holds it.
 
-use super::{fft::Fft, share::Share};
+use super::{fft::FftEntry, share::Share};
 use crate::{
     Bytes, Demand, Span,
     demand::{BufferId, ItemId, Refusal, Size},
@@ -29,7 +29,7 @@ pub(super) struct Unlisted {
 
 impl Data {
     /// For a phase whose arrays take `listed`.
-    pub fn new(listed: Bytes, ffts: &[&Fft<u64>], share: &Share, run: &Run) -> Result<Self, Refusal> {
+    pub fn new(listed: Bytes, ffts: &[&FftEntry<u64>], share: &Share, run: &Run) -> Result<Self, Refusal> {
         let mut data = Self { held: listed, ..Self::default() };
         for fft in ffts {
             let (plans, precision) = (fft.plans(share, run)?, fft.precision(run));

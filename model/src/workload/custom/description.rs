@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use super::{
     Parameter, Settings,
-    array::Array,
-    fft::Fft,
+    array::ArrayEntry,
+    fft::FftEntry,
     names::Names,
     pool::PoolName,
-    rule::{Offer, Rule, WrittenChange, WrittenRule},
+    rule::{OfferedChange, RuleEntry, WrittenChange, WrittenRule},
     share::Split,
 };
 use crate::{
@@ -29,13 +29,13 @@ pub(super) const PROCESS_GRID: std::ops::Range<usize> = 6..10;
 
 /// A formula as it is written, be that a number or a boolean.
 #[derive(Debug)]
-pub(super) struct Text(pub String);
+pub(super) struct FormulaText(pub String);
 
-impl KeyType for Text {
+impl KeyType for FormulaText {
     const KIND: ValueKind = ValueKind::Formula;
 }
 
-impl<'de> Deserialize<'de> for Text {
+impl<'de> Deserialize<'de> for FormulaText {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Value::deserialize(deserializer).map(|value| Self(ValueKind::Formula.write(&value)))
     }
@@ -45,13 +45,13 @@ keys! {
     /// The keys of a description.
     #[derive(Debug, Default, Deserialize)]
     #[serde(default)]
-    pub(super) struct Written {
+    pub(super) struct WrittenDescription {
         /// Arrays over the grid, and buffers of a fixed size.
-        #[key("Arrays", kind = ValueKind::Entries(Array::<Text>::FORM))]
-        array: Vec<Array<Text>>,
+        #[key("Arrays", kind = ValueKind::Entries(ArrayEntry::<FormulaText>::FORM))]
+        array: Vec<ArrayEntry<FormulaText>>,
         /// A forward and a backward plan, each with its own work area.
-        #[key("Transforms", kind = ValueKind::Entries(Fft::<Text>::FORM))]
-        fft: Vec<Fft<Text>>,
+        #[key("Transforms", kind = ValueKind::Entries(FftEntry::<FormulaText>::FORM))]
+        fft: Vec<FftEntry<FormulaText>>,
         /// The phases in order, so that a slip in an entry's is an error.
         #[key("Phases", unset = "those that the entries name")]
         pub phases: Option<Vec<String>>,
@@ -63,10 +63,10 @@ keys! {
         pub split: Option<Split>,
         /// Ranks along each axis, in place of the split.
         #[key("Process grid")]
-        process_grid: Option<Vec<Text>>,
+        process_grid: Option<Vec<FormulaText>>,
         /// Ghost points at both ends of every axis of real and complex arrays.
         #[key("Halo", unset = "0")]
-        halo: Option<Text>,
+        halo: Option<FormulaText>,
         /// The allocator behind the arrays and work areas.
         #[key("Pool", default = PoolName::None)]
         pub pool: Option<PoolName>,
@@ -84,13 +84,13 @@ keys! {
         pub cusparse: Option<bool>,
         /// The code's own, beside NVSHMEM's.
         #[key("NCCL communicators", unset = "0")]
-        nccl_communicators: Option<Text>,
+        nccl_communicators: Option<FormulaText>,
         /// Whether MPI is given device buffers.
         #[key("CUDA-aware MPI", default = true)]
         pub cuda_aware_mpi: Option<bool>,
         /// The largest kernel frame or the stack limit, in bytes, if above 1024.
         #[key("Thread stack")]
-        stack_bytes: Option<Text>,
+        stack_bytes: Option<FormulaText>,
         /// Where the description comes from and what it leaves out. Each estimate notes it.
         #[key("About")]
         pub about: Option<String>,
@@ -102,7 +102,7 @@ keys! {
         parameters: Keys,
         /// Names for formulas, like { cells = "nx * ny * nz" }.
         #[key("Formulas", name = "let")]
-        lets: BTreeMap<String, Text>,
+        lets: BTreeMap<String, FormulaText>,
         /// What the code refuses, or may fail on.
         #[key("Rules", kind = ValueKind::Entries(WrittenRule::FORM))]
         rule: Vec<WrittenRule>,
@@ -116,14 +116,14 @@ keys! {
 pub(super) struct Description {
     /// All of it, as it is stored.
     pub keys: Keys,
-    pub written: Written,
+    pub written: WrittenDescription,
     pub parameters: Vec<Parameter>,
     pub formulas: Formulas,
-    pub arrays: Vec<Array<Formula>>,
-    pub ffts: Vec<Fft<Formula>>,
+    pub arrays: Vec<ArrayEntry<Formula>>,
+    pub ffts: Vec<FftEntry<Formula>>,
     /// The refusals first, since they may guard the others' arithmetic.
-    pub rules: Vec<Rule>,
-    pub offers: Vec<Offer>,
+    pub rules: Vec<RuleEntry>,
+    pub offers: Vec<OfferedChange>,
     pub process_grid: Option<Vec<Formula>>,
     pub halo: Option<Formula>,
     pub nccl_communicators: Option<Formula>,
@@ -145,20 +145,20 @@ impl PartialEq for Description {
 }
 
 /// Reads the formulas of one description.
-pub(super) struct Reader<'a> {
+pub(super) struct FormulaReader<'a> {
     parser: Parser<'a>,
     parameters: &'a [Parameter],
 }
 
-impl Reader<'_> {
-    pub fn fixed(&mut self, key: String, text: &Text, wanted: Type) -> Result<Formula, InputError> {
+impl FormulaReader<'_> {
+    pub fn fixed(&mut self, key: String, text: &FormulaText, wanted: Type) -> Result<Formula, InputError> {
         self.parser.read_fixed(key, &text.0, wanted)
     }
 
     pub fn for_each_rank(
         &mut self,
         key: String,
-        text: &Text,
+        text: &FormulaText,
         wanted: Type,
         repeats: bool,
     ) -> Result<Formula, InputError> {
@@ -169,7 +169,7 @@ impl Reader<'_> {
         Ok(formula)
     }
 
-    fn in_entry(&mut self, entry: &str, key: &str, text: &Text, repeats: bool) -> Result<Formula, InputError> {
+    fn in_entry(&mut self, entry: &str, key: &str, text: &FormulaText, repeats: bool) -> Result<Formula, InputError> {
         let path = format!("{entry}.{key}");
         match key {
             "repeat" => self.fixed(path, text, Type::Number),
@@ -207,7 +207,7 @@ fn check_is_not_built_in(name: &str) -> Result<(), InputError> {
 
 impl Description {
     pub fn read(keys: Keys) -> Result<Self, InputError> {
-        let written: Written = from_keys(&keys)?;
+        let written: WrittenDescription = from_keys(&keys)?;
         let declare = |(name, declared): (&String, &Value)| {
             let parameter = check_is_not_built_in(name).and_then(|()| Parameter::new(name, declared));
             let parameter =
@@ -223,7 +223,7 @@ impl Description {
         let built_in = BUILT_IN.map(|name| Input { name, kind: Type::Number, words: Vec::new() });
         let inputs = built_in.into_iter().chain(parameters.iter().map(Parameter::input)).collect();
         let lets = written.lets.iter().map(|(name, text)| (name.as_str(), text.0.as_str()));
-        let mut reader = Reader { parser: Parser::new(inputs, lets)?, parameters: &parameters };
+        let mut reader = FormulaReader { parser: Parser::new(inputs, lets)?, parameters: &parameters };
 
         let (mut arrays, mut names) = (Vec::new(), BTreeSet::new());
         for (index, array) in written.array.iter().enumerate() {
@@ -245,7 +245,7 @@ impl Description {
         let along = |(axis, text)| reader.fixed(format!("process_grid.{axis}"), text, Type::Number);
         let process_grid =
             written.process_grid.as_ref().map(|all| all.iter().enumerate().map(along).collect()).transpose()?;
-        let parameter = written.parameters.contains_key("halo").then(|| Text("halo".into()));
+        let parameter = written.parameters.contains_key("halo").then(|| FormulaText("halo".into()));
         let [halo, nccl_communicators, stack_bytes] = [
             ("halo", written.halo.as_ref().or(parameter.as_ref())),
             ("nccl_communicators", written.nccl_communicators.as_ref()),
@@ -257,12 +257,12 @@ impl Description {
         let names = Names::new(&parameters, written.lets.keys(), &formulas);
         names.check_level(&arrays, &ffts)?;
         let unused_names = names.unused()?;
-        let follows_grid = arrays.iter().any(Array::follows_split) || ffts.iter().any(Fft::follows_split);
+        let follows_grid = arrays.iter().any(ArrayEntry::follows_split) || ffts.iter().any(FftEntry::follows_split);
         let used_axes = names.used_axes().map(|is_used| is_used || follows_grid);
-        let factors = arrays.iter().flat_map(Array::factors).collect();
+        let factors = arrays.iter().flat_map(ArrayEntry::factors).collect();
         let phases = Phases(written.phases.as_deref());
-        let phase_slip =
-            phases.risk(&phases.group(arrays.iter().map(Array::phase).chain(ffts.iter().map(Fft::phase)).zip(0..)));
+        let phase_slip = phases
+            .risk(&phases.group(arrays.iter().map(ArrayEntry::phase).chain(ffts.iter().map(FftEntry::phase)).zip(0..)));
         let is_split = follows_grid
             || formulas.uses_any(PROCESS_GRID)
             || written.split.is_some()
@@ -307,8 +307,8 @@ impl Description {
         }
         limits::check_prose(self.written.about.as_deref().unwrap_or_default())
             .map_err(|error| error.at_key("about"))?;
-        self.phases().check("array", self.arrays.iter().map(Array::phase))?;
-        self.phases().check("fft", self.ffts.iter().map(Fft::phase))?;
+        self.phases().check("array", self.arrays.iter().map(ArrayEntry::phase))?;
+        self.phases().check("fft", self.ffts.iter().map(FftEntry::phase))?;
         let known = |_: &str, formula: &Formula| Ok::<_, InputError>(constant(formula).unwrap_or(1));
         self.arrays.iter().try_for_each(|array| array.try_map(known)?.check())
     }

@@ -1,10 +1,10 @@
 //! One rank's arrays and transforms as plain numbers, and the demand that they make.
 
 use super::{
-    array::{Array, Setting, Taken},
+    array::{ArrayEntry, Setting, Taken},
     data::{self, Data},
     description::Description,
-    fft::{Fft, Lines},
+    fft::{FftEntry, FftLines},
     share::Share,
 };
 use crate::{
@@ -24,8 +24,8 @@ type Group<'a> = (Phase<'a>, Vec<usize>);
 pub(super) struct Entries<'a> {
     pub description: &'a Description,
     pub pool: Option<Pool>,
-    pub arrays: Vec<Array<u64>>,
-    pub ffts: Vec<Fft<u64>>,
+    pub arrays: Vec<ArrayEntry<u64>>,
+    pub ffts: Vec<FftEntry<u64>>,
     pub halo: Option<u64>,
     pub nccl_communicators: u64,
     pub stack_bytes: Option<u64>,
@@ -33,7 +33,7 @@ pub(super) struct Entries<'a> {
 
 impl Entries<'_> {
     pub fn grouped(&self) -> Vec<Group<'_>> {
-        let phases = self.arrays.iter().map(Array::phase).chain(self.ffts.iter().map(Fft::phase));
+        let phases = self.arrays.iter().map(ArrayEntry::phase).chain(self.ffts.iter().map(FftEntry::phase));
         let mut grouped = self.description.phases().group(phases.zip(0..));
         // A heap never shrinks. Unless their order is given, the phases that grow one may come before any other.
         if self.description.written.phases.is_none() {
@@ -49,7 +49,7 @@ impl Entries<'_> {
     /// The first axis that a transform over the whole grid makes whole, if the plan may have one.
     fn first_transposed_axis(&self, axes: usize) -> Option<usize> {
         let global = self.ffts.iter().filter(|fft| fft.follows_split() && !fft.is_own_part());
-        let is_implied = self.ffts.is_empty() && self.arrays.iter().any(Array::is_spectral);
+        let is_implied = self.ffts.is_empty() && self.arrays.iter().any(ArrayEntry::is_spectral);
         global.map(|fft| fft.first_axis(axes)).min().or(is_implied.then_some(0))
     }
 
@@ -60,8 +60,8 @@ impl Entries<'_> {
         let sizes = self.arrays.iter().filter_map(|array| array.risk(run)).take(MOST_OF_A_KIND);
         let kinds = self.ffts.iter().filter_map(|fft| fft.risk(parts)).take(MOST_OF_A_KIND);
         // Many lines at once are an everyday use of a short one.
-        let is_batched = self.ffts.iter().any(Fft::is_batched);
-        let follows_grid = ffts.iter().any(Fft::follows_split) || arrays.iter().any(Array::follows_split);
+        let is_batched = self.ffts.iter().any(FftEntry::is_batched);
+        let follows_grid = ffts.iter().any(FftEntry::follows_split) || arrays.iter().any(ArrayEntry::follows_split);
         let line = short_line(grid).filter(|_| !is_batched && follows_grid);
         line.into_iter().chain(sizes).chain(kinds).collect()
     }
@@ -69,11 +69,11 @@ impl Entries<'_> {
     pub fn demand(&self, grouped: &[Group], share: &Share, run: &Run) -> Result<Demand, Refusal> {
         let mut demand = Demand::new(share.parts.to_vec(), share.local.to_vec());
         match self.pool {
-            Some(pool) if self.arrays.iter().any(Array::is_kernels) => demand.use_bare_pool(pool),
+            Some(pool) if self.arrays.iter().any(ArrayEntry::is_kernels) => demand.use_bare_pool(pool),
             Some(pool) => demand.use_pool(pool),
             None => {}
         }
-        if self.description.arrays.iter().any(Array::is_on_host) {
+        if self.description.arrays.iter().any(ArrayEntry::is_on_host) {
             demand.use_host();
         }
         let transposed_from = self.first_transposed_axis(share.grid.len());
@@ -82,8 +82,8 @@ impl Entries<'_> {
         let (fixed, mut taken) = (demand.items.len(), Vec::with_capacity(self.arrays.len()));
         demand.items.reserve(self.arrays.len() + 4);
         demand.events.reserve(self.arrays.len() + 4 * self.ffts.len() + 4);
-        levels.for_each(|levels| Array::declare(levels, &mut demand, fixed, &setting, &mut taken));
-        let lines = Lines::declare(&mut demand, &self.ffts, self.description.written.shared_work_area());
+        levels.for_each(|levels| ArrayEntry::declare(levels, &mut demand, fixed, &setting, &mut taken));
+        let lines = FftLines::declare(&mut demand, &self.ffts, self.description.written.shared_work_area());
         self.open_handles(&mut demand, run);
 
         let phases = grouped.iter().map(|(phase, entries)| {

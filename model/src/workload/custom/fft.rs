@@ -19,7 +19,7 @@ use crate::{
 keys! {
     /// Its numbers are texts, then formulas, and then one rank's values.
     #[derive(Clone, Debug, Deserialize)]
-    pub(super) struct Fft<N> {
+    pub(super) struct FftEntry<N> {
         /// Real or complex.
         #[key("Transform", default = Pair::R2c)]
         transform: Option<Pair>,
@@ -94,15 +94,15 @@ words! {
     }
 }
 
-impl<N> Fft<N> {
+impl<N> FftEntry<N> {
     /// The same with each number, given with its key, in its next form.
-    pub fn try_map<M, E>(&self, mut next: impl FnMut(&'static str, &N) -> Result<M, E>) -> Result<Fft<M>, E> {
+    pub fn try_map<M, E>(&self, mut next: impl FnMut(&'static str, &N) -> Result<M, E>) -> Result<FftEntry<M>, E> {
         let lengths = |lengths: &Vec<N>| {
             ["n.0", "n.1", "n.2", "n.3"].into_iter().zip(lengths).map(|(key, length)| next(key, length)).collect()
         };
         let n = self.n.as_ref().map(lengths).transpose()?;
         let mut next = |key, number: &Option<N>| number.as_ref().map(|number| next(key, number)).transpose();
-        Ok(Fft {
+        Ok(FftEntry {
             index: self.index,
             when: next("when", &self.when)?,
             repeat: next("repeat", &self.repeat)?,
@@ -158,7 +158,7 @@ impl<N> Fft<N> {
     }
 }
 
-impl Fft<u64> {
+impl FftEntry<u64> {
     pub fn is_batched(&self) -> bool {
         self.batch > Some(1)
     }
@@ -296,14 +296,14 @@ impl Fft<u64> {
 }
 
 /// The lines that transforms are booked on.
-pub(super) struct Lines {
+pub(super) struct FftLines {
     work: ItemId,
     data: ItemId,
     is_shared: bool,
 }
 
-impl Lines {
-    pub fn declare(demand: &mut Demand, all: &[Fft<u64>], is_shared: bool) -> Option<Self> {
+impl FftLines {
+    pub fn declare(demand: &mut Demand, all: &[FftEntry<u64>], is_shared: bool) -> Option<Self> {
         let borrows = demand.pool.is_some_and(|(pool, _)| pool.framework.borrows_work_areas());
         let formula = if is_shared || borrows && all.iter().all(|fft| !fft.outside_pool()) {
             "One area, for the plan that needs most"
@@ -311,7 +311,7 @@ impl Lines {
             "One area for each plan"
         };
         let work = (!all.is_empty()).then(|| demand.item("fft_work", "FFT work areas", formula))?;
-        let has_data = !all.iter().all(Fft::is_local);
+        let has_data = !all.iter().all(FftEntry::is_local);
         let data = if has_data {
             demand.item("fft_data", "cuFFTMp descriptors", "One slab of the spectrum each")
         } else {
@@ -324,7 +324,7 @@ impl Lines {
     pub fn make_plans(
         &self,
         demand: &mut Demand,
-        entries: &[&Fft<u64>],
+        entries: &[&FftEntry<u64>],
         spaces: &[&Taken],
         share: &Share,
         run: &Run,

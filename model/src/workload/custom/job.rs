@@ -6,7 +6,7 @@ use super::{
     Parameter, Settings,
     description::{BUILT_IN, PROCESS_GRID},
     entries::Entries,
-    fft::Fft,
+    fft::FftEntry,
     parameter::number,
     rule::add_new,
     share::{self, Share},
@@ -178,8 +178,8 @@ impl Settings {
         }
         for fft in &description.ffts {
             self.each_level(fft.repeat, fft.when, evaluator, |evaluator| {
-                let fft: Fft<u64> = fft.try_map(|_, &formula| evaluator.amount(formula))?;
-                fft.check(self.grid.len()).map(|()| ffts.extend(Some(fft).filter(Fft::has_data)))
+                let fft: FftEntry<u64> = fft.try_map(|_, &formula| evaluator.amount(formula))?;
+                fft.check(self.grid.len()).map(|()| ffts.extend(Some(fft).filter(FftEntry::has_data)))
             })?;
         }
         let longer = if arrays.len() < ffts.len() { "fft" } else { "array" };

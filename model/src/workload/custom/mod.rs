@@ -28,8 +28,8 @@ use crate::{
     keys::{Field, Keys, from_keys, joined, keys},
     run::Run,
 };
-use description::{Description, Written};
-use fft::Fft;
+use description::{Description, WrittenDescription};
+use fft::FftEntry;
 pub use parameter::Parameter;
 use pool::Tuning;
 
@@ -74,8 +74,11 @@ impl Serialize for Settings {
 
 impl Settings {
     /// The keys of a `custom` plan.
-    pub const FORM: &[Field] =
-        &joined::<{ 1 + Written::FORM.len() + Tuning::FORM.len() }>(&[GridKey::FORM, Written::FORM, Tuning::FORM]);
+    pub const FORM: &[Field] = &joined::<{ 1 + WrittenDescription::FORM.len() + Tuning::FORM.len() }>(&[
+        GridKey::FORM,
+        WrittenDescription::FORM,
+        Tuning::FORM,
+    ]);
 
     /// A plan that names a shipped code has these, and that code's parameters.
     pub const SHIPPED_FORM: &[Field] = &joined::<{ 1 + Tuning::FORM.len() }>(&[
@@ -87,7 +90,7 @@ impl Settings {
     pub(super) fn read(keys: &Keys) -> Result<Self, InputError> {
         let process_grid = keys.get("process_grid").and_then(|parts| Vec::<u64>::deserialize(parts).ok());
         let is_described = |(key, value): &(&String, &Value)| {
-            Written::FORM.iter().any(|field| field.key == *key)
+            WrittenDescription::FORM.iter().any(|field| field.key == *key)
                 && (*key != "process_grid" || process_grid.is_none())
                 && keys.get("parameters").and_then(|parameters| parameters.get(key)).is_none()
                 && (*key == "phases" || value.as_array().is_none_or(|list| !list.is_empty()))
@@ -154,7 +157,7 @@ impl Settings {
 
     /// Changes to the entries themselves, which only a description's own user can make.
     fn changes_of_transforms(&self, run: &Run) -> Vec<Change> {
-        let ffts: &[Fft<Formula>] = &self.description.ffts;
+        let ffts: &[FftEntry<Formula>] = &self.description.ffts;
         let mut changes = Vec::new();
         if !self.description.written.shared_work_area() && !ffts.is_empty() {
             let (title, cost) = match self.pool().is_some_and(|pool| pool.caches_plans) {
@@ -224,7 +227,12 @@ impl Rules for Settings {
     }
 
     fn risk_ids(&self) -> Vec<&str> {
-        self.description.rules.iter().filter(|rule| rule.outcome == rule::Outcome::Risk).map(|rule| &*rule.id).collect()
+        self.description
+            .rules
+            .iter()
+            .filter(|rule| rule.outcome == rule::RuleOutcome::Risk)
+            .map(|rule| &*rule.id)
+            .collect()
     }
 
     fn unused_names(&self) -> &[String] {

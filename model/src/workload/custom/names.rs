@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Parameter, Settings, array::Array, description::BUILT_IN, fft::Fft};
+use super::{Parameter, Settings, array::ArrayEntry, description::BUILT_IN, fft::FftEntry};
 use crate::{
     InputError,
     formula::{Formula, Formulas, Name},
@@ -40,7 +40,7 @@ impl<'a> Names<'a> {
     }
 
     /// Refuses a `level` of the description's own where an entry that repeats may mean the built-in one.
-    pub fn check_level(&self, arrays: &[Array<Formula>], ffts: &[Fft<Formula>]) -> Result<(), InputError> {
+    pub fn check_level(&self, arrays: &[ArrayEntry<Formula>], ffts: &[FftEntry<Formula>]) -> Result<(), InputError> {
         let Some(&(level, _)) = self.own.iter().find(|(_, name)| *name == "level") else { return Ok(()) };
         let mut repeated = Vec::new();
         let mut note = |key: &str, formula: &Formula| {

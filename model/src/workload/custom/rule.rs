@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::description::{Reader, Text};
+use super::description::{FormulaReader, FormulaText};
 use crate::{
     InputError, Risk,
     demand::{Job, Refusal},
@@ -17,13 +17,13 @@ keys! {
     pub(super) struct WrittenRule {
         /// The code stops or is wrong where this holds.
         #[key("Refuse when")]
-        refuse: Option<Text>,
+        refuse: Option<FormulaText>,
         /// The run may fail where this holds.
         #[key("A risk when")]
-        risk: Option<Text>,
+        risk: Option<FormulaText>,
         /// The run works, but deserves a look.
         #[key("Warn when")]
-        warn: Option<Text>,
+        warn: Option<FormulaText>,
         /// What to tell the user.
         #[key("Message")]
         message: String,
@@ -34,9 +34,9 @@ keys! {
 }
 
 #[derive(Debug)]
-pub(super) struct Rule {
+pub(super) struct RuleEntry {
     pub condition: Formula,
-    pub outcome: Outcome,
+    pub outcome: RuleOutcome,
     pub id: String,
     /// The name that is a risk's whole condition, if one is.
     pub flag: Option<String>,
@@ -44,7 +44,7 @@ pub(super) struct Rule {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Outcome {
+pub(super) enum RuleOutcome {
     Refuse,
     Risk,
     Warn,
@@ -65,13 +65,13 @@ keys! {
         set: Keys,
         /// A condition, like rank == 0.
         #[key("Only when", unset = "always")]
-        when: Option<Text>,
+        when: Option<FormulaText>,
     }
 }
 
 /// A change that advice may try.
 #[derive(Debug)]
-pub(super) struct Offer {
+pub(super) struct OfferedChange {
     pub change: Change,
     pub when: Option<Formula>,
 }
@@ -81,12 +81,12 @@ fn prose(text: &str, key: String) -> Result<String, InputError> {
 }
 
 impl WrittenRule {
-    pub fn read(&self, index: usize, reader: &mut Reader) -> Result<Rule, InputError> {
+    pub fn read(&self, index: usize, reader: &mut FormulaReader) -> Result<RuleEntry, InputError> {
         let key = |name: &str| format!("rule.{index}.{name}");
         let all = [
-            ("refuse", Outcome::Refuse, &self.refuse),
-            ("risk", Outcome::Risk, &self.risk),
-            ("warn", Outcome::Warn, &self.warn),
+            ("refuse", RuleOutcome::Refuse, &self.refuse),
+            ("risk", RuleOutcome::Risk, &self.risk),
+            ("warn", RuleOutcome::Warn, &self.warn),
         ];
         let mut given = all.into_iter().filter_map(|(name, outcome, text)| Some((name, outcome, text.as_ref()?)));
         let (Some((name, outcome, text)), None) = (given.next(), given.next()) else {
@@ -97,19 +97,20 @@ impl WrittenRule {
         let id = self.id.clone().unwrap_or_else(|| format!("rule_{index}"));
         limits::check_name(&id).map_err(|error| error.at_key(key("id")))?;
         let condition = reader.for_each_rank(key(name), text, Type::Boolean, false)?;
-        let flag = Some(text.0.trim()).filter(|text| outcome == Outcome::Risk && !text.contains(' ')).map(String::from);
-        Ok(Rule { condition, outcome, id, flag, message: prose(&self.message, key("message"))? })
+        let flag =
+            Some(text.0.trim()).filter(|text| outcome == RuleOutcome::Risk && !text.contains(' ')).map(String::from);
+        Ok(RuleEntry { condition, outcome, id, flag, message: prose(&self.message, key("message"))? })
     }
 }
 
-impl Rule {
+impl RuleEntry {
     /// Gives `job` its outcome, once however many ranks meet it.
     pub fn apply(&self, job: &mut Job) -> Result<(), Refusal> {
         let (id, message) = (self.id.clone(), self.message.clone());
         match self.outcome {
-            Outcome::Refuse => return Err(Refusal::new(id, message)),
-            Outcome::Risk => add_new(&mut job.risks, Risk { id: id.into(), message, settles: None }),
-            Outcome::Warn => add_new(&mut job.warnings, message),
+            RuleOutcome::Refuse => return Err(Refusal::new(id, message)),
+            RuleOutcome::Risk => add_new(&mut job.risks, Risk { id: id.into(), message, settles: None }),
+            RuleOutcome::Warn => add_new(&mut job.warnings, message),
         }
         Ok(())
     }
@@ -122,13 +123,13 @@ pub(super) fn add_new<T: PartialEq>(list: &mut Vec<T>, item: T) {
 }
 
 impl WrittenChange {
-    pub fn read(&self, index: usize, reader: &mut Reader) -> Result<Offer, InputError> {
+    pub fn read(&self, index: usize, reader: &mut FormulaReader) -> Result<OfferedChange, InputError> {
         let key = |name: &str| format!("change.{index}.{name}");
         let set: Vec<_> = self.set.iter().map(|(name, value)| (name.clone(), ValueKind::Text.write(value))).collect();
         for (name, value) in &set {
             reader.check_setting(name, value).map_err(|error| error.at_key(key(&format!("set.{name}"))))?;
         }
-        Ok(Offer {
+        Ok(OfferedChange {
             change: Change { title: prose(&self.title, key("title"))?, cost: prose(&self.cost, key("cost"))?, set },
             when: self.when.as_ref().map(|text| reader.fixed(key("when"), text, Type::Boolean)).transpose()?,
         })

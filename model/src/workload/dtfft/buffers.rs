@@ -1,8 +1,8 @@
 //! What a dtFFT plan and its caller allocate.
 
 use super::{
-    Backend, DataType, Effort, Settings,
-    layout::{Layout, Mode},
+    Backend, DataType, Settings, TuningEffort,
+    layout::{Decomposition, Mode},
     rank::{Rank, dearest},
 };
 use crate::{
@@ -26,7 +26,7 @@ const LARGE_STEP: Bytes = Bytes::mib(512);
 struct Planner<'a> {
     settings: &'a Settings,
     run: &'a Run,
-    layout: Layout<'a>,
+    layout: Decomposition<'a>,
     /// The sizes of an input value and of an exchanged one.
     input: Bytes,
     exchanged: Bytes,
@@ -39,7 +39,7 @@ struct Planner<'a> {
 }
 
 pub(super) fn job(settings: &Settings, run: &Run) -> Result<Job, Refusal> {
-    let mut layout = Layout::new(settings, run.gpus.into())?;
+    let mut layout = Decomposition::new(settings, run.gpus.into())?;
     if let Some(length) = layout.n.iter().find(|&&length| length >= ABORTING_AXIS) {
         let reason =
             format!("An axis has {length} points, and from {ABORTING_AXIS} on dtFFT aborts in its packing kernel.");
@@ -84,7 +84,7 @@ pub(super) fn job(settings: &Settings, run: &Run) -> Result<Job, Refusal> {
 
 fn dearest_backend(settings: &Settings) -> Backend {
     match settings.effort() {
-        Effort::Estimate | Effort::Measure => settings.backend(),
+        TuningEffort::Estimate | TuningEffort::Measure => settings.backend(),
         _ if settings.tune_mpi() => Backend::MpiP2pFused,
         _ if settings.tune_pipelined() => Backend::NcclPipe,
         _ => Backend::Nccl,
@@ -98,7 +98,7 @@ fn between(low: Bytes, expected: Bytes, high: Bytes) -> Size {
 
 impl Planner<'_> {
     fn tunes_backends(&self) -> bool {
-        self.backend.is_some() && self.settings.effort() >= Effort::Patient
+        self.backend.is_some() && self.settings.effort() >= TuningEffort::Patient
     }
 
     fn allocator(&self) -> Allocator {
@@ -112,7 +112,7 @@ impl Planner<'_> {
     /// The backend that reshapes bricks, if there are any.
     fn reshaping(&self) -> Option<Backend> {
         let backend = self.backend.filter(|_| self.layout.has_bricks())?;
-        let is_tuned = self.settings.effort() == Effort::Exhaustive;
+        let is_tuned = self.settings.effort() == TuningEffort::Exhaustive;
         Some(if is_tuned { backend } else { backend.reshaping(self.settings.reshape_backend.unwrap_or(Backend::Nccl)) })
     }
 
@@ -170,7 +170,7 @@ impl Planner<'_> {
     fn tune(&self, demand: &mut Demand, rank: &Rank) {
         let (own, largest) = (self.exchanged * rank.pencil, self.exchanged * self.largest.pencil);
         let times_exchanges = self.least_pencil.is_some() || self.tunes_backends();
-        let times_kernels = self.settings.tune_kernels() || self.settings.effort() == Effort::Exhaustive;
+        let times_kernels = self.settings.tune_kernels() || self.settings.effort() == TuningEffort::Exhaustive;
         if !times_exchanges && !times_kernels {
             return;
         }

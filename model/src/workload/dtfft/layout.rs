@@ -1,6 +1,6 @@
 //! How dtFFT arranges its ranks. A 2-D grid is treated as one plane.
 
-use super::{DataType, Effort, Settings};
+use super::{DataType, Settings, TuningEffort};
 use crate::{demand::Refusal, factors::dims_create, phrases::extents};
 
 /// On CUDA, dtFFT splits an axis by choice only if each rank keeps this many points of it.
@@ -15,7 +15,7 @@ pub(super) enum Mode {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Layout<'a> {
+pub(super) struct Decomposition<'a> {
     pub is_flat: bool,
     /// Global lengths.
     pub n: [u64; 3],
@@ -34,7 +34,7 @@ pub(super) fn share(points: u64, parts: u64, index: u64) -> u64 {
     points / parts + u64::from(index >= parts - points % parts)
 }
 
-impl<'a> Layout<'a> {
+impl<'a> Decomposition<'a> {
     pub fn new(settings: &'a Settings, ranks: u64) -> Result<Self, Refusal> {
         let padded = |lengths: &[u64]| [0, 1, 2].map(|axis| lengths.get(axis).copied().unwrap_or(1));
         let n = padded(&settings.grid);
@@ -166,7 +166,11 @@ impl<'a> Layout<'a> {
     pub fn candidates(&self, settings: &Settings) -> Vec<Self> {
         let is_free = settings.process_grid.is_none() && settings.boxes.is_none();
         let ranks = self.pencils[0] * self.pencils[1];
-        if settings.effort() == Effort::Estimate || self.is_flat || self.mode != Mode::Pencil || !is_free || ranks == 1
+        if settings.effort() == TuningEffort::Estimate
+            || self.is_flat
+            || self.mode != Mode::Pencil
+            || !is_free
+            || ranks == 1
         {
             return Vec::new();
         }

@@ -57,8 +57,8 @@ keys! {
         #[key("Process grid", unset = "dtFFT chooses")]
         process_grid: Option<Vec<u64>>,
         /// Tuning may choose another grid or backend; the one that takes most is planned.
-        #[key("Tuning effort", default = Effort::Estimate)]
-        effort: Option<Effort>,
+        #[key("Tuning effort", default = TuningEffort::Estimate)]
+        effort: Option<TuningEffort>,
         /// Briefly takes two buffers. An exhaustive effort always does it.
         #[key("Tune packing kernels", default = false)]
         tune_kernels: Option<bool>,
@@ -106,7 +106,7 @@ words! {
 
 words! {
     #[derive(PartialOrd)]
-    enum Effort {
+    enum TuningEffort {
         Estimate = "estimate",
         Measure = "measure",
         Patient = "patient",
@@ -149,7 +149,7 @@ impl Settings {
     fn switch_to(&self, backend: Backend) -> Change {
         let mut change =
             Change::new(format!("Exchange with {}", backend.name()), backend.cost(), "backend", backend.name());
-        if self.effort() >= Effort::Patient {
+        if self.effort() >= TuningEffort::Patient {
             change.set.push(("effort".into(), "measure".into()));
         }
         change
@@ -188,7 +188,7 @@ impl Rules for Settings {
 
     fn assumed(&self, run: &Run) -> Vec<Assumed> {
         // From `patient` up, tuning chooses the backend.
-        let (is_shared, is_tuned) = (run.gpus > 1, self.effort() >= Effort::Patient);
+        let (is_shared, is_tuned) = (run.gpus > 1, self.effort() >= TuningEffort::Patient);
         let (has_slabs, has_bricks) = (self.grid.len() == 3, self.boxes.as_ref().is_some_and(|boxes| boxes[0] > 1));
         let plain = self.backend().reshaping(Backend::Nccl);
         let backends = &["nccl_compressed", "cufftmp_pipe", "mpi_p2p_compressed"];
@@ -199,7 +199,7 @@ impl Rules for Settings {
             Assumed::when(self.z_slab.is_none() && has_slabs, "z_slab", self.z_slab(), &["false"]),
             Assumed::when(self.y_slab.is_none() && has_slabs, "y_slab", self.y_slab(), &["true"]),
             Assumed::when(
-                self.tune_kernels.is_none() && self.effort() < Effort::Exhaustive,
+                self.tune_kernels.is_none() && self.effort() < TuningEffort::Exhaustive,
                 "tune_kernels",
                 self.tune_kernels(),
                 &["true"],
@@ -245,10 +245,10 @@ impl Rules for Settings {
         }
         if run.gpus > 1 {
             let others = [Backend::Nccl, Backend::MpiP2p].into_iter();
-            let others = others.filter(|&other| other != self.backend() || self.effort() >= Effort::Patient);
+            let others = others.filter(|&other| other != self.backend() || self.effort() >= TuningEffort::Patient);
             changes.extend(others.map(|backend| self.switch_to(backend)));
         }
-        if self.effort() > Effort::Estimate {
+        if self.effort() > TuningEffort::Estimate {
             changes.push(Change::new("Plan without tuning", "The plan may run slower.", "effort", "estimate"));
         }
         if self.grid.len() == 3 && self.uses_cufft() {

@@ -2,7 +2,7 @@
 
 use super::{
     DataType, Settings,
-    layout::{Layout, Mode, share},
+    layout::{Decomposition, Mode, share},
 };
 use crate::fft::is_bluestein;
 
@@ -29,8 +29,8 @@ pub(super) struct Rank {
 }
 
 impl Rank {
-    fn new(settings: &Settings, layout: &Layout, [bx, by, bz]: [u64; 3]) -> Self {
-        let Layout { n: [nx, ny, nz], cx, pencils: [p2, p3], boxes, .. } = *layout;
+    fn new(settings: &Settings, layout: &Decomposition, [bx, by, bz]: [u64; 3]) -> Self {
+        let Decomposition { n: [nx, ny, nz], cx, pencils: [p2, p3], boxes, .. } = *layout;
         let (fy, fz) = (p2 / boxes[1], p3 / boxes[2]);
         let (i, j) = (by * fy + bx / fz, bz * fz + bx % fz);
         let own = [layout.width(0, bx), layout.width(1, by), layout.width(2, bz)];
@@ -80,7 +80,7 @@ impl Rank {
     }
 
     /// Every kind of rank in `layout`, some more than once.
-    pub fn all(settings: &Settings, layout: &Layout) -> Vec<Self> {
+    pub fn all(settings: &Settings, layout: &Decomposition) -> Vec<Self> {
         let [along_x, along_y, along_z] = [0, 1, 2].map(|axis| layout.positions(axis));
         let mut ranks = Vec::new();
         for &x in &along_x {

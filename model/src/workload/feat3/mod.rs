@@ -28,8 +28,8 @@ keys! {
         #[key("Cells")]
         grid: Grid,
         /// Linear or quadratic Lagrange elements.
-        #[key("Element", default = Element::Q1)]
-        element: Option<Element>,
+        #[key("Element", default = FiniteElement::Q1)]
+        element: Option<FiniteElement>,
         /// More than 1 makes blocked matrices and vectors.
         #[key("Components", unset = "1, or with pressure one for each axis")]
         components: Option<u64>,
@@ -40,14 +40,14 @@ keys! {
         #[key("Multigrid levels", unset = "the mesh is halved as far as it goes, to two cells")]
         levels: Option<u32>,
         /// The outer solver.
-        #[key("Solver", default = Solver::Pcg)]
-        solver: Option<Solver>,
+        #[key("Solver", default = LinearSolver::Pcg)]
+        solver: Option<LinearSolver>,
         /// The m, l or s of GMRES, FGMRES, BiCGStab(l) and IDR, or RGCR's stored directions.
         #[key("Krylov dimension", unset = "a range")]
         krylov_dim: Option<u64>,
         /// On each level, around a Jacobi preconditioner.
-        #[key("Smoother", kind = ValueKind::Choice(SMOOTHERS), default = Solver::Richardson)]
-        smoother: Option<Solver>,
+        #[key("Smoother", kind = ValueKind::Choice(SMOOTHERS), default = LinearSolver::Richardson)]
+        smoother: Option<LinearSolver>,
         /// 32 with FEAT_INDEX_U32.
         #[key("Index width", default = 64)]
         index_bits: Option<u8>,
@@ -67,14 +67,14 @@ keys! {
 }
 
 words! {
-    enum Element {
+    enum FiniteElement {
         Q1 = "q1",
         Q2 = "q2",
     }
 }
 
 words! {
-    enum Solver {
+    enum LinearSolver {
         Richardson = "richardson",
         Chebyshev = "chebyshev",
         Pcg = "pcg",
@@ -95,19 +95,19 @@ words! {
 
 /// The solvers that have no Krylov dimension.
 const SMOOTHERS: &[&str] = &[
-    Solver::Richardson.name(),
-    Solver::Chebyshev.name(),
-    Solver::Pcg.name(),
-    Solver::SteepestDescent.name(),
-    Solver::Pmr.name(),
-    Solver::Pcr.name(),
-    Solver::GroppPcg.name(),
-    Solver::PipelinedPcg.name(),
-    Solver::Bicgstab.name(),
-    Solver::Rbicgstab.name(),
+    LinearSolver::Richardson.name(),
+    LinearSolver::Chebyshev.name(),
+    LinearSolver::Pcg.name(),
+    LinearSolver::SteepestDescent.name(),
+    LinearSolver::Pmr.name(),
+    LinearSolver::Pcr.name(),
+    LinearSolver::GroppPcg.name(),
+    LinearSolver::PipelinedPcg.name(),
+    LinearSolver::Bicgstab.name(),
+    LinearSolver::Rbicgstab.name(),
 ];
 
-impl Solver {
+impl LinearSolver {
     /// Its work vectors: so many, and so many more for each Krylov dimension.
     fn vectors(self) -> (u64, u64) {
         match self {
@@ -139,7 +139,7 @@ impl Solver {
 impl Settings {
     /// The element's polynomial degree.
     fn degree(&self) -> u64 {
-        if self.element() == Element::Q2 { 2 } else { 1 }
+        if self.element() == FiniteElement::Q2 { 2 } else { 1 }
     }
 
     fn components(&self) -> u64 {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 use super::{
     Settings,
-    fields::{Element, Fields},
+    fields::{Fields, SiteElement},
     layout::Lattice,
 };
 use crate::{
@@ -28,7 +28,7 @@ struct All {
 }
 
 #[derive(Deserialize)]
-struct Written {
+struct ApplicationsFile {
     r#let: BTreeMap<String, String>,
     application: Vec<Application<String>>,
 }
@@ -53,15 +53,15 @@ pub(crate) struct Application<N = Formula> {
     frames: BTreeMap<String, u64>,
     /// How many more of its largest field the range allows, if it was never compared with a run.
     pub(super) uncounted: Option<u64>,
-    fields: Vec<Entry<N>>,
+    fields: Vec<ListedFields<N>>,
 }
 
 /// Its fields of one type.
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Entry<N> {
+struct ListedFields<N> {
     #[serde(default)]
-    element: Element,
+    element: SiteElement,
     components: Option<u64>,
     precision: Option<Precision>,
     #[serde(default)]
@@ -108,7 +108,7 @@ impl<'de> Deserialize<'de> for Named {
 
 impl All {
     fn read() -> Result<Self, InputError> {
-        let written: Written =
+        let written: ApplicationsFile =
             toml::from_str(include_str!("applications.toml")).map_err(|error| InputError::new(error.to_string()))?;
         let kind = |name| if name == "flow" { Type::Boolean } else { Type::Number };
         let inputs = INPUTS.map(|name| Input { name, kind: kind(name), words: Vec::new() });
@@ -119,12 +119,12 @@ impl All {
                 application;
             let mut read = |text: String| parser.read_fixed(name.clone(), &text, Type::Number);
             let fields = fields.into_iter().map(|entry| {
-                let Entry { element, components, precision, gathered, fft, phase, .. } = entry;
+                let ListedFields { element, components, precision, gathered, fft, phase, .. } = entry;
                 let [with_flow, messages, possible] = [entry.with_flow, entry.messages, entry.possible_messages]
                     .map(|text| text.map(&mut read).transpose());
                 let (count, with_flow, messages, possible_messages) =
                     (read(entry.count)?, with_flow?, messages?, possible?);
-                Ok(Entry {
+                Ok(ListedFields {
                     element,
                     components,
                     precision,

@@ -17,8 +17,8 @@ keys! {
         #[key("Name")]
         name: Option<String>,
         /// su is the full SU(N) matrix and su2 the quaternion type.
-        #[key("Element", default = Element::Real)]
-        element: Option<Element>,
+        #[key("Element", default = SiteElement::Real)]
+        element: Option<SiteElement>,
         /// Elements at each site: n for a Vector, n × m for a Matrix or Array.
         #[key("Components", default = 1)]
         components: Option<u64>,
@@ -45,7 +45,7 @@ keys! {
 
 words! {
     #[derive(Default)]
-    pub(super) enum Element {
+    pub(super) enum SiteElement {
         #[default]
         Real = "real",
         Complex = "complex",
@@ -72,23 +72,23 @@ pub(super) struct Fields {
 }
 
 impl Fields {
-    pub fn new(element: Element, colours: u64, axes: u64, precision: Precision, count: u64) -> Self {
+    pub fn new(element: SiteElement, colours: u64, axes: u64, precision: Precision, count: u64) -> Self {
         let scalars = match element {
-            Element::Real => 1,
-            Element::Complex => 2,
-            Element::Su => 2 * colours * colours,
-            Element::Algebra => colours * colours - 1,
-            Element::Su2 => 4,
-            Element::Su2Algebra => 3,
-            Element::WilsonVector => 8 * colours,
-            Element::Coordinate => axes,
+            SiteElement::Real => 1,
+            SiteElement::Complex => 2,
+            SiteElement::Su => 2 * colours * colours,
+            SiteElement::Algebra => colours * colours - 1,
+            SiteElement::Su2 => 4,
+            SiteElement::Su2Algebra => 3,
+            SiteElement::WilsonVector => 8 * colours,
+            SiteElement::Coordinate => axes,
         };
         Self {
             scalars,
             // Coordinates are 4-byte integers.
-            precision: if element == Element::Coordinate { Precision::Single } else { precision },
+            precision: if element == SiteElement::Coordinate { Precision::Single } else { precision },
             count,
-            is_complex: matches!(element, Element::Complex | Element::Su | Element::WilsonVector),
+            is_complex: matches!(element, SiteElement::Complex | SiteElement::Su | SiteElement::WilsonVector),
             is_gathered: false,
             is_transformed: false,
         }
@@ -107,7 +107,7 @@ impl FieldEntry {
 
     /// Whether its size depends on the number of colours.
     pub fn has_colours(&self) -> bool {
-        matches!(self.element, Some(Element::Su | Element::Algebra | Element::WilsonVector))
+        matches!(self.element, Some(SiteElement::Su | SiteElement::Algebra | SiteElement::WilsonVector))
     }
 
     pub fn check(&self, index: usize) -> Result<(), InputError> {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use gridroom_model::Bytes;
 use gridroom_state::{
     Answer, Same, State,
-    searches::{Finding, Found, Point, Topic},
+    searches::{ChartPoint, Finding, Found, Topic},
 };
 use yew::prelude::*;
 
@@ -65,7 +65,7 @@ struct Plot<'a> {
     axis: String,
     is_logarithmic: bool,
     /// Ascending.
-    points: &'a [Point],
+    points: &'a [ChartPoint],
     answer: &'a Answer,
 }
 
@@ -98,7 +98,8 @@ impl Plot<'_> {
         parts.push(label("", (Across((LEFT.0 + RIGHT.0) / 2), HEIGHT - 4), "middle", &self.axis));
 
         // A path cannot be given in percent, so these two are stretched from a box of their own.
-        let corner = |point: &Point, size| ((along(point.x) * 1000.0) as i64, ((y(size) - TOP as f64) * 10.0) as i64);
+        let corner =
+            |point: &ChartPoint, size| ((along(point.x) * 1000.0) as i64, ((y(size) - TOP as f64) * 10.0) as i64);
         let tops = self.points.iter().map(|point| corner(point, point.total.high()));
         let mut band = tops.chain(self.points.iter().rev().map(|point| corner(point, point.total.low())));
         let mut curve = self.points.iter().map(|point| corner(point, point.total.expected()));
@@ -123,8 +124,8 @@ impl Plot<'_> {
         for point in self.points.iter().filter(|point| point.total.expected() <= ceiling) {
             let (x, level) = (across(point.x), y(point.total.expected()) as u64);
             let (class, radius) = match point {
-                Point { is_current: true, .. } => ("dot current", "5.5"),
-                Point { is_awkward: true, .. } => ("dot awkward", "2.8"),
+                ChartPoint { is_current: true, .. } => ("dot current", "5.5"),
+                ChartPoint { is_awkward: true, .. } => ("dot awkward", "2.8"),
                 _ => ("dot", "3.2"),
             };
             let place = [("cx", x.text()), ("cy", level.to_string()), ("r", radius.into())];

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use gridroom_model::{
     InputError, Plan,
-    input::{self, Input},
+    input::{self, ReadPlan},
     keys::Keys,
 };
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ pub struct File(Rc<Contents>);
 
 struct Contents {
     text: Text,
-    input: Input,
+    input: ReadPlan,
     keys: Keys,
     is_plan: bool,
 }

@@ -22,7 +22,7 @@ pub struct Document {
     file: Option<File>,
     /// The file's plan with the settings laid over it. Nothing that was refused is in it.
     plan: Plan,
-    unread: Option<Unread>,
+    unread: Option<UnreadText>,
     typed: Vec<Typed>,
     /// The fragment of the link that brought the card and its figures.
     link: Option<String>,
@@ -59,7 +59,7 @@ pub enum JobText {
 
 /// A text that was brought and cannot be read.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Unread {
+pub struct UnreadText {
     pub text: Text,
     pub origin: Origin,
     pub error: String,
@@ -134,7 +134,7 @@ impl Document {
         self.file.as_ref().filter(|_| self.has_simulation())
     }
 
-    pub fn unread(&self) -> Option<&Unread> {
+    pub fn unread(&self) -> Option<&UnreadText> {
         self.unread.as_ref()
     }
 

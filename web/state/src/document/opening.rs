@@ -2,8 +2,8 @@
 
 use gridroom_model::{Catalog, InputError, Link, Plan, cards, plan::Target};
 
-use super::{Document, File, Origin, Text, Unread, settings};
-use crate::shelf::Stock;
+use super::{Document, File, Origin, Text, UnreadText, settings};
+use crate::profile_set::ProfileSet;
 
 impl Document {
     /// A link says everything, so it inherits nothing.
@@ -28,7 +28,7 @@ impl Document {
     }
 
     pub(crate) fn refusing(&self, text: Text, origin: Origin, error: &InputError) -> Self {
-        self.with(|document| document.unread = Some(Unread { text, origin, error: error.to_string() }))
+        self.with(|document| document.unread = Some(UnreadText { text, origin, error: error.to_string() }))
     }
 
     /// The document with `text` as its file, and a word on the settings if there were any.
@@ -36,12 +36,12 @@ impl Document {
         &self,
         text: Text,
         origin: Origin,
-        stock: &Stock,
+        profile_set: &ProfileSet,
     ) -> Result<(Self, Option<String>), InputError> {
         let file = File::try_from(text)?;
-        let Some(old) = &self.file else { return Ok((self.opening(file, stock), None)) };
+        let Some(old) = &self.file else { return Ok((self.opening(file, profile_set), None)) };
         let is_version = origin == Origin::Open && old.plan().workload.name() == file.plan().workload.name();
-        let revised = is_version.then(|| self.revised(old, &file, stock.catalog())).and_then(Result::ok);
+        let revised = is_version.then(|| self.revised(old, &file, profile_set.catalog())).and_then(Result::ok);
         let (document, set, fate) = match revised {
             Some(revised) => {
                 let kept = settings::changed_keys(&revised.plan, file.keys(), &revised.plan.keys());
@@ -49,7 +49,7 @@ impl Document {
             }
             None => {
                 let dropped = settings::changed_keys(&self.plan, old.keys(), &self.plan.keys());
-                (self.opening(file, stock), dropped, "does not go with this text, and was left behind")
+                (self.opening(file, profile_set), dropped, "does not go with this text, and was left behind")
             }
         };
         let notice = (!set.is_empty()).then(|| format!("What you set in the form {fate}: {}.", settings::list(&set)));
@@ -69,27 +69,27 @@ impl Document {
     }
 
     /// The file's own plan on the chosen hardware.
-    pub(crate) fn reverted(&self, stock: &Stock) -> Self {
+    pub(crate) fn reverted(&self, profile_set: &ProfileSet) -> Self {
         let Some(file) = &self.file else { return self.clone() };
         let plan = Plan { target: self.plan.target.clone(), ..file.plan().clone() };
-        Self { typed: Vec::new(), ..self.with_plan(plan, stock.catalog()) }
+        Self { typed: Vec::new(), ..self.with_plan(plan, profile_set.catalog()) }
     }
 
-    fn opening(&self, file: File, stock: &Stock) -> Self {
-        Self { file: Some(file.clone()), ..self.followed_by(file.plan().clone(), stock) }
+    fn opening(&self, file: File, profile_set: &ProfileSet) -> Self {
+        Self { file: Some(file.clone()), ..self.followed_by(file.plan().clone(), profile_set) }
     }
 
     /// A new document for `plan`. Unless it names its own hardware, it gets this one's, with its figures and
     /// what was typed for its scheduler.
-    pub(crate) fn followed_by(&self, mut plan: Plan, stock: &Stock) -> Self {
+    pub(crate) fn followed_by(&self, mut plan: Plan, profile_set: &ProfileSet) -> Self {
         let (own, chosen) = (&plan.target, self.plan.target.clone());
         if own.card.is_some() || own.profile.is_some() || own.cluster.is_some() {
             return Self::new(plan);
         }
         let names_release = own.cuda.is_some() || own.cufft.is_some();
         let release = if names_release { own } else { &chosen };
-        let held = chosen.profile.as_ref().and_then(|id| stock.catalog().profile(id));
-        let is_retracted = chosen.profile.as_ref().is_some_and(|id| stock.retraction(id).is_some());
+        let held = chosen.profile.as_ref().and_then(|id| profile_set.catalog().profile(id));
+        let is_retracted = chosen.profile.as_ref().is_some_and(|id| profile_set.retraction(id).is_some());
         // A profile is of one release.
         let keeps_profile = !(is_retracted || names_release && held.is_some());
         let target = Target {

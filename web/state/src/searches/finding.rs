@@ -33,14 +33,14 @@ impl Topic {
 
 #[derive(Serialize, Deserialize)]
 pub enum Finding {
-    Fewest(Box<Fewest>),
+    Fewest(Box<FewestFound>),
     Largest(Option<Largest>),
     /// A grid above the largest that has room, where only a risk stands in the way.
-    RiskyGrid(Option<Offer>),
-    Advice(Advice),
-    ByGpus(Vec<Point>),
-    ByGrid(Vec<Point>),
-    Cards(Vec<Offer>),
+    RiskyGrid(Option<Suggestion>),
+    Advice(AdviceFound),
+    ByGpus(Vec<ChartPoint>),
+    ByGrid(Vec<ChartPoint>),
+    Cards(Vec<Suggestion>),
     /// Its rows or why it has none, if one is asked for.
     Sweep(Option<Result<Box<Swept>, String>>),
 }
@@ -61,14 +61,14 @@ impl Finding {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Fewest {
+pub struct FewestFound {
     /// The fewest GPUs that are sure to do, or why there are none.
-    pub certain: Option<Offer>,
+    pub certain: Option<Suggestion>,
     pub obstacle: Option<String>,
     /// Fewer GPUs that probably do. Its `detail` is what would settle it.
-    pub likely: Option<Offer>,
+    pub likely: Option<Suggestion>,
     /// Fewer GPUs that have room, where only a risk stands in the way.
-    pub risky: Option<Offer>,
+    pub risky: Option<Suggestion>,
     /// Lists of counts that cannot run or were skipped, each with the reason.
     pub refused: Vec<(String, String)>,
 }
@@ -77,19 +77,19 @@ pub struct Fewest {
 pub struct Largest {
     pub grid: Grid,
     /// Its `detail` is the code's own limit, where that stops it.
-    pub offer: Offer,
+    pub offer: Suggestion,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Advice {
-    pub changes: Vec<Offer>,
+pub struct AdviceFound {
+    pub changes: Vec<Suggestion>,
     /// The workload's choices side by side.
-    pub alternatives: Vec<Offer>,
+    pub alternatives: Vec<Suggestion>,
 }
 
 /// A plan that the user can take up with one click.
 #[derive(Serialize, Deserialize)]
-pub struct Offer {
+pub struct Suggestion {
     pub title: String,
     /// What it costs, or why it cannot run.
     pub detail: String,
@@ -107,7 +107,7 @@ pub struct Offer {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Point {
+pub struct ChartPoint {
     pub x: u64,
     pub label: String,
     pub total: Span,

@@ -7,9 +7,9 @@ mod worker;
 use gridroom_model::{search::Locks, wire};
 
 use crate::{Answer, Same};
-pub use finding::{Advice, Fewest, Finding, Largest, Offer, Point, Topic};
+pub use finding::{AdviceFound, ChartPoint, FewestFound, Finding, Largest, Suggestion, Topic};
 pub use swept::{Curve, Dot, Swept};
-use worker::Request;
+use worker::SearchRequest;
 pub use worker::Searcher;
 
 #[derive(Clone, PartialEq)]
@@ -27,15 +27,15 @@ pub struct Found {
 impl Question {
     /// The message for [`Searcher::ask`]. Profiles are left out if the worker has them from the question `before`.
     pub fn message(&self, before: Option<&Self>) -> String {
-        let Answer { plan, overrides, sweep, stock, .. } = &*self.answer;
-        let has_stock = before.is_some_and(|before| std::rc::Rc::ptr_eq(&before.answer.stock, stock));
-        wire::write(&Request {
+        let Answer { plan, overrides, sweep, profile_set, .. } = &*self.answer;
+        let has_profiles = before.is_some_and(|before| std::rc::Rc::ptr_eq(&before.answer.profile_set, profile_set));
+        wire::write(&SearchRequest {
             plan: plan.clone(),
             overrides: overrides.clone(),
             locks: self.locks,
             sweep: sweep.clone(),
-            profiles: (!has_stock).then(|| stock.files.iter().map(|file| file.to_json()).collect()),
-            retracted: stock.retracted.clone(),
+            profiles: (!has_profiles).then(|| profile_set.files.iter().map(|file| file.to_json()).collect()),
+            retracted: profile_set.retracted.clone(),
         })
     }
 }

@@ -3,7 +3,7 @@
 use gridroom_model::{
     InputError, Loaded, limits,
     link::SweepRequest,
-    sweep::{Row, Sweep, Table},
+    sweep::{Sweep, SweepRow, Table},
 };
 use serde::{Deserialize, Serialize};
 
@@ -47,9 +47,9 @@ impl Swept {
 }
 
 /// `grid` is the place of that key among the varied ones.
-fn curves(rows: &[Row], grid: usize) -> Vec<Curve> {
+fn curves(rows: &[SweepRow], grid: usize) -> Vec<Curve> {
     let mut curves: Vec<Curve> = Vec::new();
-    for Row { values, outcome } in rows {
+    for SweepRow { values, outcome } in rows {
         let Ok(outcome) = outcome else { continue };
         let Some(least) = &outcome.least else { continue };
         let Some(run) = least.certain.as_ref().or(least.risky.as_ref()) else { continue };

@@ -12,11 +12,11 @@ use gridroom_model::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Advice, Fewest, Finding, Largest, Offer, Point, Swept, Topic};
-use crate::{document::settings, shelf};
+use super::{AdviceFound, ChartPoint, FewestFound, Finding, Largest, Suggestion, Swept, Topic};
+use crate::{document::settings, profile_set};
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Request {
+pub(super) struct SearchRequest {
     pub plan: Plan,
     pub overrides: Option<Overrides>,
     pub locks: Locks,
@@ -48,10 +48,10 @@ impl Searcher {
     /// # Errors
     /// If it cannot be read or priced, which the page has already done.
     pub fn ask(&mut self, message: &str) -> Result<(), InputError> {
-        let Request { plan, overrides, locks, sweep, profiles, retracted } = wire::read(message)?;
+        let SearchRequest { plan, overrides, locks, sweep, profiles, retracted } = wire::read(message)?;
         if let Some(profiles) = profiles {
             let mut files = profiles.iter().filter_map(|text| ProfileFile::from_json(text).ok());
-            self.catalog = Some(shelf::catalog(&mut files, &retracted));
+            self.catalog = Some(profile_set::catalog(&mut files, &retracted));
         }
         let mut loaded = Loaded::new(plan, self.catalog.get_or_insert_with(Catalog::bundled).clone());
         (loaded.overrides, loaded.sweep) = (overrides, sweep);
@@ -92,14 +92,14 @@ impl Searcher {
 }
 
 impl Task {
-    fn offer(&self, title: String, Proposal { plan, estimate }: &Proposal) -> Offer {
+    fn offer(&self, title: String, Proposal { plan, estimate }: &Proposal) -> Suggestion {
         let now = &self.search.current().estimate;
         let risks = estimate.risks.iter().filter(|risk| now.risks.iter().all(|known| known.id != risk.id));
         let warnings = estimate.warnings.iter().filter(|warning| !now.warnings.contains(warning));
         let conditions = estimate.conditions().into_iter().filter(|condition| !now.conditions().contains(condition));
         let conditions = conditions.map(|condition| format!("This holds {condition}."));
         let changes = settings::between(&self.keys, &plan.keys());
-        Offer {
+        Suggestion {
             title,
             detail: estimate.reason.clone().unwrap_or_default(),
             is_current: changes.is_empty(),
@@ -114,23 +114,23 @@ impl Task {
     }
 
     /// Its `detail` says all its risks, the plan's own among them.
-    fn risky(&self, title: String, proposal: &Proposal) -> Offer {
+    fn risky(&self, title: String, proposal: &Proposal) -> Suggestion {
         let risks: Vec<_> = proposal.estimate.risks.iter().map(ToString::to_string).collect();
-        Offer { detail: risks.join(" "), ..self.offer(title, proposal) }
+        Suggestion { detail: risks.join(" "), ..self.offer(title, proposal) }
     }
 
-    fn risky_grid(&self) -> Option<Offer> {
+    fn risky_grid(&self) -> Option<Suggestion> {
         let risky = self.search.risky_grid(self.locks, self.largest.as_ref())?;
         Some(self.risky(extents(&risky.grid()), &risky))
     }
 
-    fn fewest(&self, fewest: &search::Fewest) -> Fewest {
+    fn fewest(&self, fewest: &search::Fewest) -> FewestFound {
         let count = |proposal: &Proposal| self.offer(proposal.plan.allocation(), proposal);
         let settle = fewest.settle.as_ref().map(|doubt| doubt.remedy()).unwrap_or_default();
-        Fewest {
+        FewestFound {
             certain: fewest.certain.as_ref().map(count),
             obstacle: fewest.obstacle(),
-            likely: fewest.likely.as_ref().map(|likely| Offer { detail: settle, ..count(likely) }),
+            likely: fewest.likely.as_ref().map(|likely| Suggestion { detail: settle, ..count(likely) }),
             risky: fewest.risky.as_ref().map(|risky| self.risky(risky.plan.allocation(), risky)),
             refused: fewest.refused.iter().map(|refused| (refused.list(), refused.reason.clone())).collect(),
         }
@@ -139,18 +139,21 @@ impl Task {
     fn largest(&self) -> Option<Largest> {
         let largest = self.largest.as_ref()?;
         let detail = self.search.grid_limit(largest, self.locks).unwrap_or_default();
-        Some(Largest { grid: largest.grid(), offer: Offer { detail, ..self.offer(extents(&largest.grid()), largest) } })
+        Some(Largest {
+            grid: largest.grid(),
+            offer: Suggestion { detail, ..self.offer(extents(&largest.grid()), largest) },
+        })
     }
 
-    fn advice(&self, fewest: &search::Fewest) -> Advice {
+    fn advice(&self, fewest: &search::Fewest) -> AdviceFound {
         let advise = |search::Advice { change, saving, after }| {
             let offer = self.offer(change.title, &after);
             let detail = if offer.verdict == Verdict::Unsupported { offer.detail } else { change.cost };
             // A choice that is the default leaves the estimate as it is, though it sets a key.
             let is_current = offer.is_current || self.is_by_default(&offer.changes, &after);
-            Offer { detail, saving, is_current, ..offer }
+            Suggestion { detail, saving, is_current, ..offer }
         };
-        Advice {
+        AdviceFound {
             changes: self.search.advice(fewest).into_iter().map(advise).collect(),
             alternatives: self.search.alternatives().into_iter().map(advise).collect(),
         }
@@ -166,12 +169,12 @@ impl Task {
         })
     }
 
-    fn cards(&self) -> Vec<Offer> {
+    fn cards(&self) -> Vec<Suggestion> {
         let on = |on: &Proposal| self.offer(on.estimate.basis.card_name.clone(), on);
         self.search.on_every_card().iter().map(on).collect()
     }
 }
 
-fn point(point: &search::Point, label: String, is_awkward: bool) -> Point {
-    Point { x: point.x, label, total: point.total, is_awkward, is_current: point.is_current }
+fn point(point: &search::SeriesPoint, label: String, is_awkward: bool) -> ChartPoint {
+    ChartPoint { x: point.x, label, total: point.total, is_awkward, is_current: point.is_current }
 }

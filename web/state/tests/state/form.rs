@@ -3,12 +3,12 @@
 use gridroom_model::{Catalog, Verdict};
 use gridroom_state::{
     Action, comparison,
-    searches::{Advice, Finding, Found},
+    searches::{AdviceFound, Finding, Found},
 };
 
 use crate::support::{Tab, VORTEX, of_toml};
 
-fn advice(found: &Found) -> &Advice {
+fn advice(found: &Found) -> &AdviceFound {
     let Finding::Advice(advice) = &found.finding else { panic!("the third topic is advice") };
     advice
 }

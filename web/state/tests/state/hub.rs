@@ -1,9 +1,9 @@
 //! A hub's profiles, tokens and agents.
 
-use gridroom_model::wire::{Code, Refusal, Standing};
+use gridroom_model::wire::{HubRefusal, RefusalCode, Standing};
 use gridroom_state::{
     Action, Better, Probed,
-    hub::{Contact, Hub, Measuring, News, Token},
+    hub::{Contact, HubNews, HubToken, KnownHub, Measuring},
 };
 
 use crate::support::{OTHER_CARD, TRANSFORM, Tab, VORTEX, index, of_link, profile};
@@ -17,7 +17,7 @@ fn a_refused_reader_keeps_nothing_of_the_hubs() {
     let (mut tab, private) = (Tab::new(), profile(2020));
     let public = tab.choose("card", OTHER_CARD).figure();
     assert_eq!(year(tab.meet(&[(&private, Standing::Current)])), "2020");
-    tab.hear(News::Contact(Contact::Refused("revoked".into()))).hear(News::Profile(private));
+    tab.hear(HubNews::Contact(Contact::Refused("revoked".into()))).hear(HubNews::Profile(private));
     assert_eq!((tab.figure(), tab.state.hub().index.is_none()), (public, true));
 }
 
@@ -62,22 +62,22 @@ fn a_measurement_is_for_the_plan_that_asked_and_leaves_typing_alone() {
 fn a_lost_agent_is_reported_though_its_offer_has_gone() {
     let mut tab = Tab::new();
     let request = tab.meet(&[]).act(Action::Measure).request.take().unwrap();
-    tab.hear(News::Measured(request, Err(Refusal::new(Code::Unavailable, "it disconnected"))));
+    tab.hear(HubNews::Measured(request, Err(HubRefusal::new(RefusalCode::Unavailable, "it disconnected"))));
     assert_eq!(tab.state.hub().measuring, Measuring::Failed("it disconnected".into()));
     assert_eq!(tab.type_in("gpus", "8").state.hub().measuring, Measuring::Idle);
 }
 
 #[test]
 fn a_token_holds_only_what_a_header_can() {
-    assert_eq!(Token::parse(" gr_a1 \n").unwrap().as_str(), "gr_a1");
+    assert_eq!(HubToken::parse(" gr_a1 \n").unwrap().as_str(), "gr_a1");
     for text in ["“gr_a1”", "\"gr_a1\"", "gr a1", ""] {
-        assert!(Token::parse(text).is_err(), "{text}");
+        assert!(HubToken::parse(text).is_err(), "{text}");
     }
 }
 
 #[test]
 fn only_this_hubs_short_links_are_followed() {
-    let mut hub = Hub::default();
+    let mut hub = KnownHub::default();
     hub.index = Some(index(Vec::new()));
     let path = |text| hub.short_link(text, "https://hub.example/plan/");
     assert_eq!(path("(https://hub.example/plan/s/Ab12).").as_deref(), Some("s/Ab12"));

@@ -7,7 +7,7 @@ use gridroom_model::{ProfileFile, input, wire::Standing, workload::Workload};
 use gridroom_state::{
     Action, Document, View,
     document::Text,
-    hub::{Contact, News},
+    hub::{Contact, HubNews},
     searches::Finding,
 };
 
@@ -87,7 +87,7 @@ impl World {
             27 => ("program".into(), Action::Job(gridroom_state::document::JobText::Program, name.into())),
             28 => ("remember".into(), Action::RememberCluster("Basement".into())),
             29 => ("switch".into(), Action::Switch(if rng.bool() { View::Nodes } else { View::Planner })),
-            30 => ("revoke".into(), Action::Hear(News::Contact(Contact::Refused("revoked".into())))),
+            30 => ("revoke".into(), Action::Hear(HubNews::Contact(Contact::Refused("revoked".into())))),
             31 => {
                 let standing = rng.choice([Standing::Superseded, Standing::Retracted("busy".into())]).unwrap();
                 let listed = if rng.bool() {

@@ -11,11 +11,11 @@ use gridroom_model::{
     wire::{Index, Listing, MeasureRequest, Standing},
 };
 use gridroom_state::{
-    Action, Answer, Effect, Entry, State, Step, View,
+    Action, Answer, Effect, HistoryEntry, HistoryStep, State, View,
     document::Text,
-    hub::{Contact, News},
+    hub::{Contact, HubNews},
+    profile_set::Kept,
     searches::{Found, Searcher},
-    shelf::Kept,
 };
 
 pub const VORTEX: &str = include_str!("../../../../examples/x3d2-taylor-green.x3d");
@@ -27,7 +27,7 @@ pub const OTHER_CARD: &str = "h100-pcie";
 
 pub struct Tab {
     pub state: State,
-    pub history: Vec<Entry>,
+    pub history: Vec<HistoryEntry>,
     pub place: usize,
     pub stored: Kept,
     /// What the hub has been asked to measure.
@@ -40,7 +40,7 @@ impl Tab {
     }
 
     pub fn at(fragment: &str) -> Self {
-        let entry = Entry { view: View::Planner, fragment: fragment.into(), documents: None };
+        let entry = HistoryEntry { view: View::Planner, fragment: fragment.into(), documents: None };
         let (state, stored) = (State::new(Kept::default()), Kept::default());
         let mut tab = Self { state, history: vec![entry], place: 0, stored, request: None };
         tab.go(0);
@@ -50,8 +50,8 @@ impl Tab {
     pub fn act(&mut self, action: Action) -> &mut Self {
         for effect in self.state.apply(action) {
             match effect {
-                Effect::Record(Step::Amend) => self.history[self.place] = self.state.entry(),
-                Effect::Record(Step::New) => {
+                Effect::Record(HistoryStep::Amend) => self.history[self.place] = self.state.entry(),
+                Effect::Record(HistoryStep::New) => {
                     self.place += 1;
                     self.history.splice(self.place.., [self.state.entry()]);
                 }
@@ -89,7 +89,7 @@ impl Tab {
         self.act(Action::Choose(key.into(), value.into()))
     }
 
-    pub fn hear(&mut self, news: News) -> &mut Self {
+    pub fn hear(&mut self, news: HubNews) -> &mut Self {
         self.act(Action::Hear(news))
     }
 
@@ -104,10 +104,10 @@ impl Tab {
             flaw: None,
         };
         let index = index(profiles.iter().map(listing).collect());
-        self.hear(News::Index(index)).hear(News::Contact(Contact::Live));
+        self.hear(HubNews::Index(index)).hear(HubNews::Contact(Contact::Live));
         for (file, _) in profiles {
             if self.state.lacking_profiles().contains(&file.id()) {
-                self.hear(News::Profile(Rc::clone(file)));
+                self.hear(HubNews::Profile(Rc::clone(file)));
             }
         }
         self
@@ -120,7 +120,7 @@ impl Tab {
         let library = LibraryFigures::new(request.cufft.unwrap_or(CufftVersion(12, 0, 0)));
         let libraries = vec![LibraryFigures { work: work.collect(), ..library }];
         let readings = Readings { card: request.card.clone(), libraries };
-        self.hear(News::Measured(request, Ok(readings)))
+        self.hear(HubNews::Measured(request, Ok(readings)))
     }
 
     /// Runs the first `topics` searches, as the worker does.

@@ -11,7 +11,7 @@ use gridroom_model::{
     Estimate, InputError, Loaded, Plan, Verdict,
     clusters::WallTime,
     input,
-    loaded::File,
+    loaded::SourceFile,
     search::{Proposal, Search},
     submit::{Guard, Script},
 };
@@ -116,7 +116,7 @@ impl Args {
         remarks.extend((!estimate.risks.is_empty()).then(|| search.fewest_gpus().obstacle()).flatten());
         let (folder, written) = (own_folder(), plan.with_agreeing_layout());
         let plan_file = match (&loaded.file, self.write.as_deref()) {
-            (Some(File { is_plan: false, .. }), _) | (None, None) => None,
+            (Some(SourceFile { is_plan: false, .. }), _) | (None, None) => None,
             (_, Some(path)) => lasting_name(path).map(|name| (name, &written)),
             (Some(_), None) => lasting_name(source).map(|name| (name, &*loaded.unchanged)),
         };
@@ -178,7 +178,7 @@ impl Args {
 
     /// The file that the script hands to the code, if the user has one. It must say what the plan says.
     fn input_file<'a>(&'a self, source: &'a Path, loaded: &Loaded, plan: &Plan) -> Result<Option<&'a str>> {
-        let Some(File { bytes, is_plan: false, .. }) = &loaded.file else { return Ok(None) };
+        let Some(SourceFile { bytes, is_plan: false, .. }) = &loaded.file else { return Ok(None) };
         if self.write.is_none() && input::rewrite(bytes, plan)?.bytes != **bytes {
             let name = source.display();
             Err(InputError::new(format!(

@@ -12,7 +12,7 @@ use anyhow::Result;
 use gridroom_model::{
     InputError,
     search::{self, Answers, Locks, Proposal, Search},
-    submit::{self, Step},
+    submit::{self, SetupStep},
 };
 
 use super::{options::PlanArgs, tiers::ProbeArgs};
@@ -78,7 +78,7 @@ pub fn run(args: &Args) -> Result<()> {
     if let Some(plan) = search.current().with_heap_of_script().filter(|_| args.files.has_script()) {
         search = loaded.search(&plan)?;
     }
-    let is_left_to_do = |step: &Step| !(args.files.has_script() && matches!(step, Step::Export { .. }));
+    let is_left_to_do = |step: &SetupStep| !(args.files.has_script() && matches!(step, SetupStep::Export { .. }));
     if let Some(file) = args.files.save(args.plan.source(), &loaded, &search)? {
         let steps = submit::steps(&loaded.unchanged, &search.current().plan);
         steps

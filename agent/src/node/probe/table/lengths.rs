@@ -5,9 +5,9 @@ use gridroom_model::{
     Bytes, Precision,
     fft::{
         FftType, Shape, Transform,
-        anatomy::LARGE,
         bluestein::{is_bluestein, largest_factor},
-        lengths::{Axes, Role},
+        features::LARGE,
+        lengths::{Axes, AxisRole},
     },
 };
 
@@ -36,29 +36,29 @@ enum Copies {
 #[derive(Clone, Copy, PartialEq)]
 struct Set {
     precision: Precision,
-    role: Role,
+    role: AxisRole,
 }
 
 impl Set {
     fn shape(self, length: u64, lines: u64) -> Shape {
         let kind = |transform| FftType::new(transform, self.precision);
         match self.role {
-            Role::Inner => Shape::new(&[length], lines, kind(Transform::Complex)),
-            Role::Outer => Shape::new(&[length, 64], 64, kind(Transform::Complex)),
-            Role::LargeInner => Shape::new(&[length], LARGE.div_ceil(length) + lines, kind(Transform::Complex)),
-            Role::LargeOuter => {
+            AxisRole::Inner => Shape::new(&[length], lines, kind(Transform::Complex)),
+            AxisRole::Outer => Shape::new(&[length, 64], 64, kind(Transform::Complex)),
+            AxisRole::LargeInner => Shape::new(&[length], LARGE.div_ceil(length) + lines, kind(Transform::Complex)),
+            AxisRole::LargeOuter => {
                 Shape::new(&[length, 1024], LARGE.div_ceil(length * 1024) + 1, kind(Transform::Complex))
             }
-            Role::Forward => Shape::new(&[length], lines, kind(Transform::RealForward)),
-            Role::Backward => Shape::new(&[length], lines, kind(Transform::RealBackward)),
+            AxisRole::Forward => Shape::new(&[length], lines, kind(Transform::RealForward)),
+            AxisRole::Backward => Shape::new(&[length], lines, kind(Transform::RealBackward)),
         }
         .expect("probes are far below the limits")
     }
 
     fn is_cheap(self, shape: &Shape, work: Bytes, without_kernel: Copies) -> bool {
         match (self.role, without_kernel) {
-            (Role::Forward | Role::Backward, Copies::Two) => work <= shape.spectrum() + Bytes::new(1 << 14),
-            (Role::Forward | Role::Backward, Copies::One) => work < shape.spectrum().scale(1, 4),
+            (AxisRole::Forward | AxisRole::Backward, Copies::Two) => work <= shape.spectrum() + Bytes::new(1 << 14),
+            (AxisRole::Forward | AxisRole::Backward, Copies::One) => work < shape.spectrum().scale(1, 4),
             _ => work < shape.spectrum().scale(3, 4),
         }
     }
@@ -78,13 +78,13 @@ impl Set {
     }
 }
 
-fn sets(roles: &[Role]) -> Vec<Set> {
+fn sets(roles: &[AxisRole]) -> Vec<Set> {
     PRECISIONS.iter().flat_map(|&precision| roles.iter().map(move |&role| Set { precision, role })).collect()
 }
 
 pub(super) fn learn<O: Oracle>(oracle: &mut O, effort: Effort) -> Result<Axes, O::Error> {
     let mut axes = Axes { effort, ..Axes::default() };
-    let longest = Set { precision: Precision::Single, role: Role::Forward }.shape(LONGEST, MANY_LINES);
+    let longest = Set { precision: Precision::Single, role: AxisRole::Forward }.shape(LONGEST, MANY_LINES);
     let copies = match oracle.ask("lengths", &[longest])?[..] {
         [Answer::Work(work)] if work < longest.spectrum().scale(3, 2) => Copies::One,
         _ => Copies::Two,
@@ -94,25 +94,25 @@ pub(super) fn learn<O: Oracle>(oracle: &mut O, effort: Effort) -> Result<Axes, O
         probe(
             oracle,
             "lengths",
-            &[Role::Inner, Role::Outer, Role::Forward, Role::Backward],
+            &[AxisRole::Inner, AxisRole::Outer, AxisRole::Forward, AxisRole::Backward],
             copies,
             &mut axes,
             |set, axes| set.next(start, end, axes),
         )?;
         (start, end) = (end, 2 * end);
     }
-    probe(oracle, "64-bit lengths", &[Role::LargeInner, Role::LargeOuter], copies, &mut axes, |set, axes| {
+    probe(oracle, "64-bit lengths", &[AxisRole::LargeInner, AxisRole::LargeOuter], copies, &mut axes, |set, axes| {
         axes.of(set.precision)
-            .cheap(if set.role == Role::LargeInner { Role::Inner } else { Role::Outer })
+            .cheap(if set.role == AxisRole::LargeInner { AxisRole::Inner } else { AxisRole::Outer })
             .lengths
             .clone()
     })?;
-    let large = Set { precision: Precision::Single, role: Role::LargeOuter }.shape(LIGHT, MANY_LINES);
+    let large = Set { precision: Precision::Single, role: AxisRole::LargeOuter }.shape(LIGHT, MANY_LINES);
     axes.large_plans_convolve =
         matches!(oracle.ask("64-bit lengths", &[large])?[..], [Answer::Work(work)] if work > large.spectrum() * 2);
     learn_fewest_lines(oracle, &mut axes)?;
     let bluestein: Vec<_> = (1..LONGEST).filter(|&length| is_bluestein(length)).collect();
-    let shape = |precision, index: u64| Set { precision, role: Role::Inner }.shape(bluestein[index as usize], 64);
+    let shape = |precision, index: u64| Set { precision, role: AxisRole::Inner }.shape(bluestein[index as usize], 64);
     let is_heavy = |_, shape: &Shape, work| work > shape.spectrum();
     for (precision, first) in bisect(oracle, PRECISIONS.to_vec(), 0..bluestein.len() as u64, shape, is_heavy)? {
         axes.of_mut(precision).heavy_from = bluestein.get(first as usize).copied().unwrap_or(LONGEST);
@@ -124,7 +124,7 @@ pub(super) fn learn<O: Oracle>(oracle: &mut O, effort: Effort) -> Result<Axes, O
 fn probe<O: Oracle>(
     oracle: &mut O,
     stage: &'static str,
-    roles: &[Role],
+    roles: &[AxisRole],
     without_kernel: Copies,
     axes: &mut Axes,
     lengths: impl Fn(Set, &Axes) -> Vec<u64>,
@@ -145,7 +145,7 @@ fn probe<O: Oracle>(
 /// Some long lengths are cheap only when there are lines enough to keep the card busy.
 fn learn_fewest_lines<O: Oracle>(oracle: &mut O, axes: &mut Axes) -> Result<(), O::Error> {
     let mut long = Vec::new();
-    for set in sets(&[Role::Inner, Role::Forward, Role::Backward]) {
+    for set in sets(&[AxisRole::Inner, AxisRole::Forward, AxisRole::Backward]) {
         let lengths = &axes.of(set.precision).cheap(set.role).lengths;
         long.extend(lengths.iter().filter(|&&length| length >= LONG).map(|&length| (set, length)));
     }

@@ -14,7 +14,7 @@ use gridroom_model::{
     Bytes,
     fft::{
         FftTable, Shape, WorkArea,
-        anatomy::Anatomy,
+        features::ShapeFacts,
         lengths::{Axes, Effort},
         table::CLOSE_ENOUGH,
     },
@@ -56,7 +56,7 @@ struct Budget {
     for_each_family: usize,
     /// Drawn like the plans that users make.
     usual: usize,
-    /// Drawn across the families, so that the traits outside them are tried too.
+    /// Drawn across the families, so that the features outside them are tried too.
     unusual: usize,
     self_test: usize,
 }
@@ -88,7 +88,7 @@ pub fn learn<O: Oracle>(oracle: &mut O, cufft: CufftVersion, effort: Effort) -> 
 struct Study {
     axes: Axes,
     budget: Budget,
-    candidates: Vec<(Shape, Anatomy)>,
+    candidates: Vec<(Shape, ShapeFacts)>,
     asked: BTreeSet<Shape>,
     readings: Vec<Reading>,
 }
@@ -99,7 +99,7 @@ impl Study {
         let mut rng = Rng::with_seed(1);
         let candidates = sample::unusual(&mut rng, &axes)
             .take(budget.candidates)
-            .map(|shape| (shape, Anatomy::new(&shape, 1, &axes)))
+            .map(|shape| (shape, ShapeFacts::new(&shape, 1, &axes)))
             .collect();
         Self { axes, budget, candidates, asked: BTreeSet::new(), readings: Vec::new() }
     }
@@ -109,8 +109,8 @@ impl Study {
         let mut questions: Vec<_> =
             sample::usual(&mut rng).filter(|shape| self.axes.cover(shape)).take(self.budget.usual).collect();
         let mut families = BTreeMap::new();
-        for (index, (shape, anatomy)) in self.candidates.iter().enumerate() {
-            let members = families.entry(anatomy.traits.family()).or_insert(0);
+        for (index, (shape, facts)) in self.candidates.iter().enumerate() {
+            let members = families.entry(facts.features.family()).or_insert(0);
             *members += 1;
             if *members <= self.budget.for_each_family || index < self.budget.unusual {
                 questions.push(*shape);
@@ -134,11 +134,11 @@ impl Study {
     }
 
     fn finish(self, cufft: CufftVersion, unseen: &[Shape], answers: &[Answer]) -> (FftTable, Score) {
-        let tree = Fit::new(&self.readings).into_tree(self.candidates.iter().map(|(_, anatomy)| anatomy));
+        let tree = Fit::new(&self.readings).into_tree(self.candidates.iter().map(|(_, facts)| facts));
         let mut table = FftTable { axes: self.axes, tree };
         let score = score(cufft, unseen.iter().map(|shape| table.work_area(shape)).zip(answers.iter().copied()));
         for reading in read(unseen, answers, &table.axes) {
-            fit::widen(table.tree.rule_mut(reading.anatomy.traits), &reading);
+            fit::widen(table.tree.rule_mut(reading.facts.features), &reading);
         }
         (table, score)
     }
@@ -152,7 +152,7 @@ fn read<'a>(shapes: &'a [Shape], answers: &'a [Answer], axes: &'a Axes) -> impl 
             Answer::Refused => None,
             Answer::Lost => return None,
         };
-        Some(Reading { anatomy: Anatomy::new(shape, 1, axes), work })
+        Some(Reading { facts: ShapeFacts::new(shape, 1, axes), work })
     })
 }
 

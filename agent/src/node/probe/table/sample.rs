@@ -7,7 +7,7 @@ use gridroom_model::{
     fft::{
         FftType, Shape,
         bluestein::is_bluestein,
-        lengths::{Axes, Effort, Lengths, Role},
+        lengths::{Axes, AxisRole, Effort, Lengths},
     },
 };
 
@@ -64,14 +64,14 @@ pub(super) fn unusual(rng: &mut Rng, axes: &Axes) -> impl Iterator<Item = Shape>
         let lengths = axes.of(kind.precision());
         let mut n: Vec<_> = (0..rng.u8(..3))
             .map(|_| {
-                let role = if rng.u8(..4) == 0 { Role::LargeOuter } else { Role::Outer };
+                let role = if rng.u8(..4) == 0 { AxisRole::LargeOuter } else { AxisRole::Outer };
                 length(rng, lengths, role)
             })
             .collect();
-        let inner = if rng.u8(..4) == 0 { Role::LargeInner } else { Role::Inner };
+        let inner = if rng.u8(..4) == 0 { AxisRole::LargeInner } else { AxisRole::Inner };
         n.push(match rng.u8(..if kind.is_real() { 6 } else { 1 }) {
             0..3 => length(rng, lengths, inner),
-            3 => length(rng, lengths, Role::of_last(kind)),
+            3 => length(rng, lengths, AxisRole::of_last(kind)),
             _ => 2 * length(rng, lengths, inner),
         });
         n.iter_mut().for_each(|length| *length = covered(*length, axes.effort));
@@ -104,7 +104,7 @@ fn covered(length: u64, effort: Effort) -> u64 {
 }
 
 /// A length of any kind: cheap in `role`, dear, or Bluestein on either side of the threshold.
-fn length(rng: &mut Rng, lengths: &Lengths, role: Role) -> u64 {
+fn length(rng: &mut Rng, lengths: &Lengths, role: AxisRole) -> u64 {
     let heavy = lengths.heavy_from.max(512).ilog2();
     match rng.u8(..64) {
         0 => 1,

@@ -8,14 +8,14 @@ use crate::{Bytes, InputError, keys::words, stored_as_text::stored_as_text};
 
 words! {
     /// A count of complex values that a shape has, and its symbol.
-    pub enum Term {
+    pub enum SizeTerm {
         /// The complex transform along the last axis: all the points, or half of them if real.
         Stage = "S",
         /// The spectrum.
         Modes = "H",
         /// The spectrum of half the batch, where an odd real transform pairs it up.
         PairedModes = "P",
-        /// The lines of [`Term::Stage`].
+        /// The lines of [`SizeTerm::Stage`].
         Lines = "l",
         Batch = "b",
         /// Two buffers for the convolutions of a heavy last axis.
@@ -27,38 +27,38 @@ words! {
     }
 }
 
-/// The value of each [`Term`] for one shape.
+/// The value of each [`SizeTerm`] for one shape.
 #[derive(Clone, Copy, Debug)]
-pub struct Sizes {
+pub struct TermSizes {
     element: Bytes,
-    counts: [u64; Term::ALL.len()],
+    counts: [u64; SizeTerm::ALL.len()],
 }
 
-impl Sizes {
+impl TermSizes {
     pub fn new(element: Bytes) -> Self {
-        Self { element, counts: [0; Term::ALL.len()] }
+        Self { element, counts: [0; SizeTerm::ALL.len()] }
     }
 
-    pub fn get(&self, term: Term) -> u64 {
+    pub fn get(&self, term: SizeTerm) -> u64 {
         self.counts[term as usize]
     }
 
-    pub fn set(&mut self, term: Term, count: u64) {
+    pub fn set(&mut self, term: SizeTerm, count: u64) {
         self.counts[term as usize] = count;
     }
 }
 
 /// Small multiples of terms, added up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Sum([u8; Term::ALL.len()]);
+pub struct TermSum([u8; SizeTerm::ALL.len()]);
 
-impl Sum {
-    pub fn plus(mut self, times: u8, term: Term) -> Self {
+impl TermSum {
+    pub fn plus(mut self, times: u8, term: SizeTerm) -> Self {
         self.0[term as usize] = self.0[term as usize].saturating_add(times);
         self
     }
 
-    pub fn of(self, sizes: &Sizes) -> Bytes {
+    pub fn of(self, sizes: &TermSizes) -> Bytes {
         self.0.iter().zip(sizes.counts).map(|(&times, count)| sizes.element * count * times.into()).sum()
     }
 
@@ -72,22 +72,22 @@ impl Sum {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
-pub enum Form {
+pub enum WorkFormula {
     /// It needs the larger of two sums: for the last axis and for the others, which run in turn.
-    Needs(Sum, Sum),
+    Needs(TermSum, TermSum),
     Refuses,
 }
 
-stored_as_text!(Form);
+stored_as_text!(WorkFormula);
 
-impl Form {
+impl WorkFormula {
     /// So many copies of the spectrum.
     pub fn spectra(times: u8) -> Self {
-        Self::Needs(Sum::default().plus(times, Term::Modes), Sum::default())
+        Self::Needs(TermSum::default().plus(times, SizeTerm::Modes), TermSum::default())
     }
 
     /// The work area, or `None` for a refusal.
-    pub fn of(self, sizes: &Sizes) -> Option<Bytes> {
+    pub fn of(self, sizes: &TermSizes) -> Option<Bytes> {
         match self {
             Self::Needs(last, outer) => Some(last.of(sizes).max(outer.of(sizes))),
             Self::Refuses => None,
@@ -95,9 +95,9 @@ impl Form {
     }
 }
 
-impl fmt::Display for Sum {
+impl fmt::Display for TermSum {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let terms = self.0.iter().zip(Term::ALL.map(Term::name)).filter(|(times, _)| **times > 0);
+        let terms = self.0.iter().zip(SizeTerm::ALL.map(SizeTerm::name)).filter(|(times, _)| **times > 0);
         let terms: Vec<_> = terms
             .map(|(times, symbol)| if *times == 1 { symbol.into() } else { format!("{times} {symbol}") })
             .collect();
@@ -105,26 +105,26 @@ impl fmt::Display for Sum {
     }
 }
 
-impl fmt::Display for Form {
+impl fmt::Display for WorkFormula {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Needs(last, outer) if *outer == Sum::default() => last.fmt(f),
+            Self::Needs(last, outer) if *outer == TermSum::default() => last.fmt(f),
             Self::Needs(last, outer) => write!(f, "max({last}, {outer})"),
             Self::Refuses => f.write_str("refused"),
         }
     }
 }
 
-fn read_sum(text: &str) -> Option<Sum> {
-    let mut sum = Sum::default();
+fn read_sum(text: &str) -> Option<TermSum> {
+    let mut sum = TermSum::default();
     for term in text.split(" + ").filter(|term| *term != "0") {
         let (times, symbol) = term.split_once(' ').unwrap_or(("1", term));
-        sum.0[Term::WORDS.iter().position(|known| *known == symbol)?] = times.parse().ok()?;
+        sum.0[SizeTerm::WORDS.iter().position(|known| *known == symbol)?] = times.parse().ok()?;
     }
     Some(sum)
 }
 
-impl FromStr for Form {
+impl FromStr for WorkFormula {
     type Err = InputError;
     fn from_str(text: &str) -> Result<Self, InputError> {
         if text == "refused" {

@@ -1,33 +1,33 @@
-//! Takes a shape apart into the traits that select its formula and the sizes that go into it.
+//! Takes a shape apart into the features that select its formula and the sizes that go into it.
 
 use serde::{Deserialize, Serialize};
 
 use super::{
     Kernels, Shape, Transform,
     bluestein::{convolution, is_bluestein},
-    form::{Sizes, Term},
-    lengths::{Axes, Role, complex_length},
+    lengths::{Axes, AxisRole, complex_length},
+    work_formula::{SizeTerm, TermSizes},
 };
 use crate::Precision;
 
 /// Where cuFFT's 32-bit kernels end.
 pub const LARGE: u64 = 1 << 31;
 
-macro_rules! traits {
+macro_rules! features {
     ($($(#[$doc:meta])* $name:ident),* $(,)?) => {
         /// Something true or false of a shape. "Heavy" is a Bluestein length too long for the chip.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
         #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
         #[serde(rename_all = "snake_case")]
-        pub enum Trait { $($(#[$doc])* $name),* }
+        pub enum Feature { $($(#[$doc])* $name),* }
 
-        impl Trait {
+        impl Feature {
             pub const ALL: &[Self] = &[$(Self::$name),*];
         }
     };
 }
 
-traits! {
+features! {
     Real,
     Backward,
     Double,
@@ -68,39 +68,39 @@ traits! {
     FewLines,
 }
 
-impl Trait {
+impl Feature {
     /// Whether it is known to matter. Shapes that share all of these are a family.
     pub fn defines_family(self) -> bool {
         (self as u32) < Self::LargePadded as u32
     }
 }
 
-/// A set of [`Trait`]s.
+/// A set of [`Feature`]s.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Traits(u32);
+pub struct Features(u32);
 
-impl Traits {
-    pub fn has(self, one: Trait) -> bool {
+impl Features {
+    pub fn has(self, one: Feature) -> bool {
         self.0 >> one as u32 & 1 == 1
     }
 
     /// Those that define its family.
     pub fn family(self) -> Self {
-        Self(self.0 & ((1 << Trait::LargePadded as u32) - 1))
+        Self(self.0 & ((1 << Feature::LargePadded as u32) - 1))
     }
 
-    fn add(&mut self, one: Trait, holds: bool) {
+    fn add(&mut self, one: Feature, holds: bool) {
         self.0 |= u32::from(holds) << one as u32;
     }
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Anatomy {
-    pub traits: Traits,
-    pub sizes: Sizes,
+pub struct ShapeFacts {
+    pub features: Features,
+    pub sizes: TermSizes,
 }
 
-impl Anatomy {
+impl ShapeFacts {
     /// `shape` with its lines shared among `ranks`. The sizes are those of the whole.
     pub fn new(shape: &Shape, ranks: u64, axes: &Axes) -> Self {
         Self::with_kernels(shape, ranks, axes, Kernels::All)
@@ -120,8 +120,8 @@ impl Anatomy {
         axes: &Axes,
         kernels: Kernels,
     ) -> impl Iterator<Item = Self> {
-        let straddles = self.traits.has(Trait::LargeModes) && !self.traits.has(Trait::LargeStage);
-        let limits = straddles.then(|| [self.sizes.get(Term::Stage) / ranks, shape.modes() / ranks + 1]);
+        let straddles = self.features.has(Feature::LargeModes) && !self.features.has(Feature::LargeStage);
+        let limits = straddles.then(|| [self.sizes.get(SizeTerm::Stage) / ranks, shape.modes() / ranks + 1]);
         limits.into_iter().flatten().map(move |limit| Self::with_limit(shape, ranks, axes, kernels, limit))
     }
 
@@ -142,73 +142,73 @@ impl Anatomy {
         let all_lines = points / last;
         let lines = if is_odd { all_lines / batch * batch.div_ceil(2) } else { all_lines };
 
-        let mut sizes = Sizes::new(kind.precision().complex());
-        sizes.set(Term::Stage, inner * lines);
-        sizes.set(Term::Modes, modes);
-        sizes.set(Term::PairedModes, modes / all_lines * lines);
-        sizes.set(Term::Lines, lines);
-        sizes.set(Term::Batch, batch);
+        let mut sizes = TermSizes::new(kind.precision().complex());
+        sizes.set(SizeTerm::Stage, inner * lines);
+        sizes.set(SizeTerm::Modes, modes);
+        sizes.set(SizeTerm::PairedModes, modes / all_lines * lines);
+        sizes.set(SizeTerm::Lines, lines);
+        sizes.set(SizeTerm::Batch, batch);
 
-        let mut traits = Traits::default();
+        let mut features = Features::default();
         let convolves = |length, count: u64| {
             is_heavy(length) || is_bluestein(length) && axes.large_plans_convolve && count / ranks >= limit
         };
         let own_lines = all_lines.div_ceil(ranks);
         if !is_bluestein(inner) {
-            let role = |count: u64| if count / ranks >= limit { Role::LargeInner } else { Role::Inner };
+            let role = |count: u64| if count / ranks >= limit { AxisRole::LargeInner } else { AxisRole::Inner };
             let (own, edge) = (role(inner * lines), role(modes));
             let is_multipass = !is_cheap(own, inner, own_lines);
-            traits.add(Trait::LastMultipass, is_multipass);
-            traits.add(Trait::EdgeMultipass, !is_multipass && edge != own && !is_cheap(edge, inner, own_lines));
-            traits.add(Trait::Direct, kind.is_real() && is_cheap(Role::of_last(kind), last, own_lines));
+            features.add(Feature::LastMultipass, is_multipass);
+            features.add(Feature::EdgeMultipass, !is_multipass && edge != own && !is_cheap(edge, inner, own_lines));
+            features.add(Feature::Direct, kind.is_real() && is_cheap(AxisRole::of_last(kind), last, own_lines));
         } else if inner < heavy_from {
-            traits.add(Trait::LastLight, true);
-            traits.add(Trait::UnhalvedHeavy, last >= heavy_from);
+            features.add(Feature::LastLight, true);
+            features.add(Feature::UnhalvedHeavy, last >= heavy_from);
         } else {
-            traits.add(Trait::LastHeavy, true);
+            features.add(Feature::LastHeavy, true);
         }
         if convolves(inner, inner * lines) {
-            sizes.set(Term::LastConvolution, 2 * convolution(inner) * lines);
+            sizes.set(SizeTerm::LastConvolution, 2 * convolution(inner) * lines);
         }
         for &length in outer.iter().filter(|&&length| length > 1) {
-            traits.add(Trait::TwoOuter, traits.has(Trait::HasOuter));
-            traits.add(Trait::HasOuter, true);
+            features.add(Feature::TwoOuter, features.has(Feature::HasOuter));
+            features.add(Feature::HasOuter, true);
             let lines = modes / length;
             if !is_bluestein(length) {
-                let role = if modes / ranks >= limit { Role::LargeOuter } else { Role::Outer };
-                traits.add(Trait::OuterMultipass, !is_cheap(role, length, lines));
+                let role = if modes / ranks >= limit { AxisRole::LargeOuter } else { AxisRole::Outer };
+                features.add(Feature::OuterMultipass, !is_cheap(role, length, lines));
             } else if length < heavy_from {
-                traits.add(Trait::OuterLight, true);
+                features.add(Feature::OuterLight, true);
             } else {
-                traits.add(Trait::OuterHeavy, true);
+                features.add(Feature::OuterHeavy, true);
             }
             if convolves(length, modes) {
                 let size = 2 * convolution(length) * lines;
-                if size > sizes.get(Term::OuterConvolution) {
-                    sizes.set(Term::OuterConvolution, size);
-                    sizes.set(Term::OuterLines, lines);
+                if size > sizes.get(SizeTerm::OuterConvolution) {
+                    sizes.set(SizeTerm::OuterConvolution, size);
+                    sizes.set(SizeTerm::OuterLines, lines);
                 }
             }
         }
         for (one, holds) in [
-            (Trait::Real, kind.is_real()),
-            (Trait::Backward, kind.transform() == Transform::RealBackward),
-            (Trait::Double, kind.precision() == Precision::Double),
-            (Trait::Odd, is_odd),
-            (Trait::Batched, batch > 1),
-            (Trait::BatchHeavy, is_heavy(batch)),
-            (Trait::LargePoints, points / ranks >= limit),
-            (Trait::LargeStage, inner * lines / ranks >= limit),
-            (Trait::LargeModes, modes / ranks >= limit),
-            (Trait::LargePadded, 2 * modes / ranks >= limit),
-            (Trait::HugePoints, points / ranks >= 2 * limit),
-            (Trait::UnitAxis, shape.n().contains(&1)),
-            (Trait::OddBatch, batch % 2 == 1),
-            (Trait::LongLast, last > 8192),
-            (Trait::FewLines, own_lines < 256),
+            (Feature::Real, kind.is_real()),
+            (Feature::Backward, kind.transform() == Transform::RealBackward),
+            (Feature::Double, kind.precision() == Precision::Double),
+            (Feature::Odd, is_odd),
+            (Feature::Batched, batch > 1),
+            (Feature::BatchHeavy, is_heavy(batch)),
+            (Feature::LargePoints, points / ranks >= limit),
+            (Feature::LargeStage, inner * lines / ranks >= limit),
+            (Feature::LargeModes, modes / ranks >= limit),
+            (Feature::LargePadded, 2 * modes / ranks >= limit),
+            (Feature::HugePoints, points / ranks >= 2 * limit),
+            (Feature::UnitAxis, shape.n().contains(&1)),
+            (Feature::OddBatch, batch % 2 == 1),
+            (Feature::LongLast, last > 8192),
+            (Feature::FewLines, own_lines < 256),
         ] {
-            traits.add(one, holds);
+            features.add(one, holds);
         }
-        Self { traits, sizes }
+        Self { features, sizes }
     }
 }

@@ -9,7 +9,7 @@ use gridroom_model::{
     wire::{Listing, Standing},
 };
 
-use crate::{Same, hub::Hub};
+use crate::{Same, hub::KnownHub};
 
 /// What the browser remembers between visits.
 #[derive(Clone, Default)]
@@ -52,7 +52,7 @@ pub(crate) fn put(files: &mut Vec<Rc<ProfileFile>>, file: Rc<ProfileFile>) {
 }
 
 /// The profiles for one document: the bundled ones, the user's, the hub's current ones, and any that it names.
-pub struct Stock {
+pub struct ProfileSet {
     /// Those that are not bundled.
     pub(crate) files: Vec<Same<ProfileFile>>,
     /// Each with its reason.
@@ -60,9 +60,9 @@ pub struct Stock {
     catalog: Catalog,
 }
 
-impl Stock {
+impl ProfileSet {
     /// It is `earlier` itself where that is the same, so that a change is quick to tell.
-    pub(crate) fn new(kept: &Kept, hub: &Hub, named: Option<&ProfileId>, earlier: Option<&Rc<Self>>) -> Rc<Self> {
+    pub(crate) fn new(kept: &Kept, hub: &KnownHub, named: Option<&ProfileId>, earlier: Option<&Rc<Self>>) -> Rc<Self> {
         let of_hub = hub.needed(named).filter_map(|id| hub.fetched.iter().find(|file| file.id() == id));
         let files: Vec<_> = kept.profiles.iter().chain(of_hub).cloned().map(Same).collect();
         let retraction = |Listing { id, standing, .. }: &Listing| match standing {
