@@ -13,6 +13,7 @@ async fn a_log_too_large_for_an_input_is_explained_as_text_beside_the_plan() -> 
     page.drop_file("output", &long).await?;
     page.sees("#log", "The GPU's memory ran out").await?;
     page.sees("#log", "line 100005").await?;
+    page.sees("#standing", "No verdict").await?;
     page.sees("#log pre", "<img src=x>").await?;
 
     page.plan("a.x3d", &example("x3d2-taylor-green.x3d")?.replace("512", "1024")).await?;

@@ -19,7 +19,7 @@ pub fn header(state: &State, send: &Sender) -> Html {
     let makes_short_links = hub.index.as_ref().is_some_and(|index| index.live && index.short_links);
     let parts = [
         Part::new(has_hub.then(|| state.view()), views, send),
-        Part::new(state.shown().answer().cloned().map(Same), standing, send),
+        Part::new(state.answer_in_view().cloned().map(Same), standing, send),
         Part::new(makes_short_links, tools, send),
     ];
     html! { <header id="top">{for parts.map(Part::view)}</header> }

@@ -26,6 +26,8 @@ pub fn log((log, answer): &(Same<Log>, Option<Same<Answer>>), send: &Sender) -> 
             let (class, icon) =
                 if against.is_contradicted { ("warning", Icon::WARNING) } else { ("note", Icon::NARROW) };
             remarks.extend(against.remarks.iter().map(|said| remark(class, icon, said, Html::default())));
+            let alone = "The verdict and the counts below are by the plan alone.";
+            remarks.extend(against.is_contradicted.then(|| remark(class, icon, alone, Html::default())));
         }
         None => remarks.push(note("Drop the run's input file too, for its estimate and the fewest GPUs.")),
     }

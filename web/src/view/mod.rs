@@ -49,7 +49,7 @@ pub fn page(state: &State, sought: Option<&str>, send: &Sender) -> Html {
 
 /// What the tab, and each entry of the history, is called.
 pub fn title(state: &State) -> String {
-    match (state.view(), state.shown().answer()) {
+    match (state.view(), state.answer_in_view()) {
         (View::Planner, Some(answer)) => format!("{}: {} · gridroom", answer.estimate.verdict.label(), answer.name()),
         (View::Planner, None) => "No verdict · gridroom".into(),
         (View::Nodes, _) => "Nodes · gridroom".into(),
@@ -58,11 +58,12 @@ pub fn title(state: &State) -> String {
 
 fn planner(state: &State, sought: Option<&str>, send: &Sender) -> Html {
     let shown = Same(state.shown().clone());
-    let answer = shown.answer().cloned().map(Same);
+    let answer = state.answer_in_view().cloned().map(Same);
     let is_searching = Topic::ALL.into_iter().any(|topic| state.is_searching(topic));
     let verdict = match &answer {
-        Some(answer) => Part::new((answer.clone(), measure::MeasureOffer::of(state)), answer::answer, send),
-        None => Part::new(shown.clone(), answer::faults, send),
+        Some(answer) => Part::new((answer.clone(), measure::MeasureOffer::of(state)), answer::answer, send).view(),
+        None if shown.answer().is_some() => Html::default(),
+        None => Part::new(shown.clone(), answer::faults, send).view(),
     };
     let log = state.log().map(|log| Part::new((Same(log.clone()), answer.clone()), log::log, send).view());
     let compared = state.pinned().zip(answer.clone()).map(|(pinned, answer)| (Same(pinned.clone()), answer));
@@ -79,9 +80,9 @@ fn planner(state: &State, sought: Option<&str>, send: &Sender) -> Html {
     // On a phone the answer comes first, then the form, then the rest.
     html! {
         <main class="planner">
-            <section id="answer" aria-label="The answer" tabindex="-1">{measure::locked(state, send)}{log.unwrap_or_default()}{verdict.view()}</section>
+            <section id="answer" aria-label="The answer" tabindex="-1">{measure::locked(state, send)}{log.unwrap_or_default()}{verdict}</section>
             <aside id="form" aria-label="The plan" tabindex="-1">{Part::new(form, form::form, send).view()}</aside>
-            <div id="details" hidden={shown.answer().is_none()} aria-busy={parts::flag(is_searching)}>{for details}</div>
+            <div id="details" hidden={state.answer_in_view().is_none()} aria-busy={parts::flag(is_searching)}>{for details}</div>
         </main>
     }
 }

@@ -1,11 +1,13 @@
 //! A dead job's log. Only its diagnosis is kept, and no link or history holds that.
 
+use std::rc::Rc;
+
 use gridroom_model::{
     explain::{AgainstPlan, Diagnosis, LogReader},
     input,
 };
 
-use crate::{Answer, document::Text};
+use crate::{Answer, State, document::Text};
 
 pub struct Log {
     /// `None` if it was pasted.
@@ -34,9 +36,19 @@ impl Log {
     /// What the plan in view adds, unless that is only the example that the page opens on.
     pub fn against(&self, answer: &Answer) -> Option<AgainstPlan> {
         let Answer { plan, estimate, overrides, profile_set, .. } = answer;
-        (plan.workload != crate::opening_plan().workload || answer.file.is_some())
-            .then(|| self.diagnosis.against(plan, estimate, profile_set.catalog(), overrides.as_ref()))
+        is_users_own(answer).then(|| self.diagnosis.against(plan, estimate, profile_set.catalog(), overrides.as_ref()))
     }
+}
+
+impl State {
+    /// The answer whose verdict is shown. Under a log, the opening example's would pass for that run's.
+    pub fn answer_in_view(&self) -> Option<&Rc<Answer>> {
+        self.shown().answer().filter(|answer| self.log().is_none() || is_users_own(answer))
+    }
+}
+
+fn is_users_own(answer: &Answer) -> bool {
+    answer.file.is_some() || answer.plan.workload != crate::opening_plan().workload
 }
 
 /// Like `run.log`, Slurm's `slurm-12.out`, or PBS's `job.e12`.

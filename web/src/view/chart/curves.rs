@@ -10,7 +10,8 @@ use crate::{
 };
 
 const LEFT: Across = Across(1_200);
-const RIGHT: Across = Across(9_000);
+/// On a phone, half of the last grid's label needs the rest.
+const RIGHT: Across = Across(8_400);
 const TOP: u64 = 28;
 const BOTTOM: u64 = 228;
 const LEGEND_ROW: u64 = 18;

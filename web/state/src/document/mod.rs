@@ -35,16 +35,12 @@ pub struct Document {
     /// The job script's program, if not the usual one.
     pub program: String,
     /// Its account, queue and time limit, as they were typed.
-    #[serde(default)]
     pub account: String,
-    #[serde(default)]
     pub queue: String,
-    #[serde(default)]
     pub time: String,
     /// Whether it stops a run that does not fit.
     pub guard: bool,
     /// What is typed in the sweep's box.
-    #[serde(default)]
     pub sweep: SweepRequest,
 }
 

@@ -17,8 +17,10 @@ fn a_log_leaves_the_plan_alone_and_is_set_beside_the_users_own() {
     let opening = tab.figure();
     assert_eq!(tab.drop_file("output", LOG).figure(), opening);
     assert!(tab.state.log().unwrap().against(tab.answer()).is_none());
+    assert!(tab.state.answer_in_view().is_none(), "the example's verdict is not this run's");
 
     tab.drop_file("a.x3d", VORTEX).type_in("grid", "1024^3").type_in("gpus", "2");
+    assert!(tab.state.answer_in_view().is_some());
     assert_eq!(tab.state.log().unwrap().against(tab.answer()).unwrap().buffers[0].id, "fields");
     assert_eq!(cause(tab.act(Action::Explain(None))), None);
     assert_eq!(cause(tab.act(Action::Open(Text::pasted(LOG)))), Some(Cause::GpuMemory));
