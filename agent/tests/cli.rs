@@ -245,6 +245,10 @@ fn fft_reads_a_list_as_windows_saves_it() {
         shell.write("list", format!("{list}\r\n{bad}\r\n"));
         shell.run("fft --list list --json").is_refusal("list: line 4: ");
     }
+    for (saved, cause) in [(&b"\x1f\x8b\x08\0"[..], "compressed"), (b"\xff\xfe{\0", "UTF-16")] {
+        shell.write("list", saved);
+        shell.run("fft --list list").is_refusal(cause);
+    }
 }
 
 #[cfg(target_os = "linux")]

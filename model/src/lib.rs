@@ -52,7 +52,7 @@ pub mod learn;
 pub mod limits;
 pub mod link;
 pub mod loaded;
-mod packed;
+pub mod packed;
 pub mod phrases;
 pub mod plan;
 pub mod pool;

@@ -16,7 +16,10 @@ pub(crate) fn unpacker(text: &str) -> Option<&'static str> {
 }
 
 /// Refuses the lossy reading of a compressed, binary or UTF-16 file.
-pub(crate) fn check_is_text(text: &str) -> Result<(), InputError> {
+///
+/// # Errors
+/// If it is one.
+pub fn check_is_text(text: &str) -> Result<(), InputError> {
     match unpacker(text) {
         Some(tool) => Err(InputError::new(format!("this file is compressed; unpack it first, as with `{tool}`"))),
         None if text.contains('\0') => Err(InputError::new("this is a binary or UTF-16 file; save it as UTF-8 text")),

@@ -22,4 +22,3 @@ mod uploads;
 pub use server::Server;
 pub use state::{HubSettings, Privacy};
 pub use store::{Condition, Right, Store, is_full, link_code};
-pub use tasks::NO_ROOM;

@@ -8,7 +8,7 @@ use gridroom_model::wire::{HubRefusal, RefusalCode};
 use super::store::is_full;
 
 /// The log may be on the same disk, so this is said to the client.
-pub const NO_ROOM: &str = "the hub's disk is full, over its quota or failing; try again when it has room";
+const NO_ROOM: &str = "the hub's disk is full, over its quota or failing; try again when it has room";
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

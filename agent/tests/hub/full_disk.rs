@@ -11,7 +11,7 @@ use rlimit::Resource;
 
 use crate::support::{Hub, Ran, profile_on, run};
 
-const FULL: &str = "the hub's disk is full";
+const FULL: &str = "disk is full, over its quota";
 const ROOM: u64 = 256 << 10;
 
 fn limit(hub: &Hub, bytes: u64) {

@@ -9,8 +9,10 @@ use super::edit::Edits;
 use crate::{InputError, Plan, error::quote, keys::Keys};
 
 pub(super) fn read(text: &str) -> Result<Plan, InputError> {
-    let keys: Keys = serde_json::from_str(text)
-        .map_err(|error| InputError::new(format!("this is not JSON: {error}")).at_line(error.line() as u32))?;
+    let keys: Keys = serde_json::from_str(text).map_err(|error| InputError {
+        column: Some(error.column() as u32),
+        ..InputError::new(format!("this is not JSON: {error}")).at_line(error.line() as u32)
+    })?;
     serde_json::from_str::<NoKeyTwice>(text)
         .map_err(|error| InputError::new(error.to_string()).at_line(error.line() as u32))?;
     Plan::from_keys(keys)

@@ -114,7 +114,9 @@ fn a_cluster_is_read_with_every_key_from_its_file_and_from_a_link() {
 fn a_description_is_read_with_every_key_from_its_file_and_from_a_link() {
     let [text, link] =
         ["description.toml", "link.txt"].map(|name| crate::files("tests/formats/description-1", name).remove(0));
-    let mut written: Value = toml::from_str(&text).unwrap();
+    // A formula that is only a number is kept as one.
+    let numbers = text.replace("\"3\"", "3").replace("\"4000000\"", "4000000");
+    let mut written: Value = toml::from_str(&numbers).unwrap();
     written.as_object_mut().unwrap().remove("version");
     let plan = input::read(&text).unwrap().plan;
     assert_eq!(json!(plan), written);

@@ -5,9 +5,9 @@ mod export;
 pub mod serve;
 pub mod token;
 
-use crate::hub::{NO_ROOM, is_full};
+use crate::hub::is_full;
 
 /// SQLite's own words for a full disk are often just "disk I/O error".
 pub fn name_full_disk(error: anyhow::Error) -> anyhow::Error {
-    if is_full(&error) { error.context(NO_ROOM) } else { error }
+    if is_full(&error) { error.context("the disk is full, over its quota or failing") } else { error }
 }

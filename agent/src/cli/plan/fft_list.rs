@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use gridroom_model::{InputError, fft::Shape, limits::Limit};
+use gridroom_model::{InputError, fft::Shape, limits::Limit, packed::check_is_text};
 
 use crate::cli::io::read::{too_large, unreadable};
 
@@ -85,12 +85,15 @@ fn parse(line: &[u8]) -> Result<Option<Shape>, InputError> {
         return Err(InputError::new(format!("it is longer than the limit of {} bytes", LINE_BYTES.most)));
     }
     let line = String::from_utf8_lossy(line);
+    check_is_text(&line)?;
     let line = line.trim_start_matches('\u{feff}');
     if line.trim().is_empty() {
         return Ok(None);
     }
-    serde_json::from_str(line).map(Some).map_err(|error| {
-        let form = if error.is_data() { "" } else { r#"; each line is like {"n":[512,512],"batch":64,"type":"D2Z"}"# };
-        InputError::new(error.to_string().replace("at line 1 column", "at column") + form)
-    })
+    // In two steps, or serde would place each fault on line 1.
+    let value = serde_json::from_str(line).map_err(|error| {
+        let form = r#"each line is like {"n":[512,512],"batch":64,"type":"D2Z"}"#;
+        InputError::new(format!("it stops being JSON at column {}; {form}", error.column()))
+    })?;
+    serde_json::from_value(value).map(Some).map_err(|error| InputError::new(error.to_string()))
 }

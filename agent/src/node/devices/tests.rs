@@ -1,8 +1,12 @@
 //! Topologies and failures, on a made-up node.
 
-use std::sync::{
-    Barrier,
-    atomic::{AtomicU32, Ordering},
+use std::{
+    sync::{
+        Arc, Barrier,
+        atomic::{AtomicU32, Ordering},
+    },
+    thread,
+    time::Duration,
 };
 
 use gridroom_model::Bytes;

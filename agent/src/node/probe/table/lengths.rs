@@ -1,6 +1,7 @@
 //! Finds which lengths are cheap in each position, and where Bluestein lengths become heavy.
 
-use super::{Answer, Effort, Oracle};
+use super::oracle::{Answer, Oracle};
+use gridroom_model::fft::lengths::Effort;
 use gridroom_model::{
     Bytes, Precision,
     fft::{

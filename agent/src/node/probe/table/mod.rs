@@ -5,6 +5,7 @@
 
 mod fit;
 mod lengths;
+mod oracle;
 pub mod sample;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,33 +22,9 @@ use gridroom_model::{
     profile::Score,
     version::CufftVersion,
 };
-use serde::{Deserialize, Serialize};
 
 use fit::{Fit, Reading};
-
-/// What a library said to one plan.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Answer {
-    /// It made the plan, which needs this work area.
-    Work(Bytes),
-    /// It would not make the plan.
-    Refused,
-    /// It crashed, hung or ran out of memory, which says nothing about the plan.
-    Lost,
-}
-
-/// A library that can be questioned.
-pub trait Oracle {
-    /// Why it can answer no more.
-    type Error;
-
-    /// One answer for each shape, in order. `stage` says what they are for.
-    ///
-    /// # Errors
-    /// If the library cannot be questioned at all.
-    fn ask(&mut self, stage: &'static str, shapes: &[Shape]) -> Result<Vec<Answer>, Self::Error>;
-}
+pub use oracle::{Answer, Oracle};
 
 /// How many shapes each stage takes.
 struct Budget {
