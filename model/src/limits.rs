@@ -114,6 +114,8 @@ pub const LEVELS: Limit = limit("the number of levels", 1 << 6);
 pub const REPEATED_ENTRIES: Limit = limit("the number of entries with their levels", 1 << 12);
 /// Allocations, frees and plans of a description, over all kinds of rank and open choices.
 pub const EVENTS: Limit = limit("the number of allocations and plans", 1 << 19);
+/// Buffers and free pieces that are looked at to play a job through its framework's pool.
+pub const POOL_STEPS: Limit = limit("the number of steps through the pool", 1 << 28);
 /// A description's `uncertainty`.
 pub const PERCENT: Limit = limit("a percentage", 1000);
 /// A description's `about`, or a message or help of it.

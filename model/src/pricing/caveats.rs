@@ -1,6 +1,6 @@
 //! What must be said of a plan's card, libraries and sources, apart from sizes and contradictions.
 
-use super::{library_costs::LibraryCosts, sources::Sources};
+use super::{library_costs::LibraryCosts, priced::Unpriced, sources::Sources};
 use crate::{
     Assumption, Estimate, Overrides, Risk,
     cards::{self, Market},
@@ -76,8 +76,15 @@ impl Sources<'_> {
         }
     }
 
+    pub(super) fn reason(&self, unpriced: Unpriced) -> String {
+        match unpriced {
+            Unpriced::Refused(plan) => self.refusal(&plan),
+            Unpriced::PastLimit(error) => format!("There is too much to price: {error}."),
+        }
+    }
+
     /// Why `plan` will not run, now that the plan's own library has refused it.
-    pub(super) fn refusal(&self, plan: &FftPlan) -> String {
+    fn refusal(&self, plan: &FftPlan) -> String {
         let accepting =
             self.tables.iter().filter(|table| table.library.work_area(plan, Kernels::All) != WorkArea::Refused);
         let accepting = accepting.max_by_key(|table| table.library.cufft);

@@ -63,6 +63,8 @@ pub(super) struct LibraryCosts<'a> {
     pub maybe_refused: Option<(FftPlan, CufftVersion)>,
     /// A link's figure that cannot be true, and was not used.
     pub impossible: Option<String>,
+    /// What the job's pools have cost to play so far.
+    pub pool_steps: u64,
 }
 
 impl<'a> LibraryCosts<'a> {
@@ -86,6 +88,7 @@ impl<'a> LibraryCosts<'a> {
             work_areas: Vec::new(),
             maybe_refused: None,
             impossible: None,
+            pool_steps: 0,
         }
     }
 

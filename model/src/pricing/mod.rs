@@ -29,7 +29,7 @@ use crate::{
     plan::{Run, Target},
 };
 use library_costs::LibraryCosts;
-use priced::Priced;
+use priced::{Priced, Unpriced};
 pub(crate) use requests::{Request, requests};
 use sources::Sources;
 use verdict::judge;
@@ -120,5 +120,8 @@ pub fn price_demand(
 ) -> Result<Span, InputError> {
     let sources = Sources::new(target, run.cards(), catalog, overrides)?;
     let priced = Priced::new(demand, run, &mut LibraryCosts::new(&sources));
-    priced.map(|priced| priced.total).map_err(|plan| InputError::new(format!("the plan {plan} is refused")))
+    priced.map(|priced| priced.total).map_err(|unpriced| match unpriced {
+        Unpriced::Refused(plan) => InputError::new(format!("the plan {plan} is refused")),
+        Unpriced::PastLimit(error) => error,
+    })
 }

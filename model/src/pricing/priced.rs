@@ -11,7 +11,7 @@ use super::{
     work_areas::RECENT_FROM,
 };
 use crate::{
-    Bytes, Demand, Evidence, Span,
+    Bytes, Demand, Evidence, InputError, Span,
     demand::{AddedLine, Event, Item},
     estimate::{Doubt, Line, PoolUse, WORTH_NARROWING},
     fft::FftPlan,
@@ -26,6 +26,13 @@ struct LineSize {
     certainty: Certainty,
 }
 
+/// Why a demand has no price.
+pub(super) enum Unpriced {
+    /// The library refuses this plan.
+    Refused(FftPlan),
+    PastLimit(InputError),
+}
+
 /// A demand's peak.
 pub(super) struct Priced {
     pub total: Span,
@@ -38,10 +45,7 @@ pub(super) struct Priced {
 
 impl Priced {
     /// One rank, on the path or paths that its cuFFTMp leaves open.
-    ///
-    /// # Errors
-    /// The plan that the library refuses.
-    pub fn new(demand: &Demand, run: &Run, costs: &mut LibraryCosts) -> Result<Self, FftPlan> {
+    pub fn new(demand: &Demand, run: &Run, costs: &mut LibraryCosts) -> Result<Self, Unpriced> {
         let is_sure = costs.cufftmp() == CufftmpState::Works && !costs.sources.is_open();
         let Some(fallback) = demand.without_cufftmp.as_ref().filter(|_| !is_sure) else {
             return Self::on_path(demand, &demand.events, run, costs);
@@ -51,14 +55,16 @@ impl Priced {
             paths.reverse();
         }
         let mut priced = Self::on_path(demand, paths[0], run, costs)?;
-        if let Ok(other) = Self::on_path(demand, paths[1], run, costs) {
-            let turns_on_cuda = costs.cufftmp() == CufftmpState::Works;
-            priced.cover(other, &if turns_on_cuda { Doubt::Key("cuda".into()) } else { Doubt::Profile });
+        let doubt = if costs.cufftmp() == CufftmpState::Works { Doubt::Key("cuda".into()) } else { Doubt::Profile };
+        match Self::on_path(demand, paths[1], run, costs) {
+            Ok(other) => priced.cover(other, &doubt),
+            Err(Unpriced::Refused(_)) => {}
+            Err(past_limit) => return Err(past_limit),
         }
         Ok(priced)
     }
 
-    fn on_path(demand: &Demand, events: &[Event], run: &Run, costs: &mut LibraryCosts) -> Result<Self, FftPlan> {
+    fn on_path(demand: &Demand, events: &[Event], run: &Run, costs: &mut LibraryCosts) -> Result<Self, Unpriced> {
         let sources = costs.sources;
         let has_both_groups = sources.is_open() && sources.releases.oldest() < RECENT_FROM;
         // A fixed heap has one size for both.
@@ -81,13 +87,14 @@ impl Priced {
         Ok(priced)
     }
 
-    fn simulated(demand: &Demand, events: &[Event], run: &Run, costs: &mut LibraryCosts) -> Result<Self, FftPlan> {
-        let mut sized = SizedEvents::new(&demand.items, events, run, costs)?;
+    fn simulated(demand: &Demand, events: &[Event], run: &Run, costs: &mut LibraryCosts) -> Result<Self, Unpriced> {
+        let mut sized = SizedEvents::new(&demand.items, events, run, costs).map_err(Unpriced::Refused)?;
         let ([low, expected, high], pool) = match demand.pool {
             None => ([End::Low, End::Expected, End::High].map(|end| simulate(&sized, end)), None),
             Some((pool, line)) => {
                 let pooled = Pooled { pool, line, capacity: costs.capacity(), sharing: run.sharing() };
-                let (peaks, used) = pooled.simulate(&mut sized, events);
+                let (peaks, used) =
+                    pooled.simulate(&mut sized, events, &mut costs.pool_steps).map_err(Unpriced::PastLimit)?;
                 (peaks, Some(used))
             }
         };

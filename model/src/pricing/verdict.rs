@@ -27,7 +27,7 @@ pub(super) fn judge(
     sources.check_vendor(&mut job)?;
     estimate.warnings.append(&mut job.warnings);
     let ranks = job.ranks.iter().map(|demand| Priced::new(demand, run, costs));
-    let ranks = ranks.collect::<Result<Vec<_>, _>>().map_err(|plan| sources.refusal(&plan))?;
+    let ranks = ranks.collect::<Result<Vec<_>, _>>().map_err(|unpriced| sources.reason(unpriced))?;
     let fullest = ranks.iter().enumerate().rev().max_by_key(|(_, priced)| priced.total.expected());
     let (rank, fullest) = fullest.ok_or("The workload has no ranks.")?;
     let ranked: Vec<_> = job.ranks.iter().zip(&ranks).collect();

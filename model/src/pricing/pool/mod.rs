@@ -16,9 +16,10 @@ use super::{
     sized_events::{SizedEvent, SizedEvents},
 };
 use crate::{
-    Bytes, Evidence, Risk, Span,
+    Bytes, Evidence, InputError, Risk, Span,
     demand::{Allocator, Event, ItemId},
     estimate::PoolUse,
+    limits,
     pool::{Framework, Pool},
 };
 use pages::Pages;
@@ -36,6 +37,10 @@ trait Store {
     /// What counts against its own limit.
     fn needed(&self) -> Bytes;
     fn most_held(&self) -> Bytes;
+    /// The pieces that it has looked at since it was last asked, beyond the live buffers.
+    fn take_steps(&mut self) -> u64 {
+        0
+    }
 }
 
 /// One rank's pool on its card.
@@ -57,7 +62,15 @@ struct Highest {
 
 impl Pooled {
     /// The peaks at the low end, as expected and at the high end. `sized` was made from `events`.
-    pub fn simulate(&self, sized: &mut SizedEvents, events: &[Event]) -> ([Peak; 3], PoolUse) {
+    ///
+    /// # Errors
+    /// If it takes the job's `steps` past their limit.
+    pub fn simulate(
+        &self,
+        sized: &mut SizedEvents,
+        events: &[Event],
+        steps: &mut u64,
+    ) -> Result<([Peak; 3], PoolUse), InputError> {
         let steady_from = last_lasting(&sized.events);
         if self.pool.caches_plans {
             plan_cache::keep_work_areas(&mut sized.events, events);
@@ -65,11 +78,11 @@ impl Pooled {
         sized.lines[self.line.0].evidence = Evidence::Bounded;
         let again = next_step(&sized.events, steady_from);
         let room = self.capacity.map(|capacity| capacity.scale(1, self.sharing.into()));
-        let low = self.run(sized, &[], End::Low, room.high());
-        let expected = self.run(sized, &[], End::Expected, room.low());
+        let low = self.run(sized, &[], End::Low, room.high(), steps)?;
+        let expected = self.run(sized, &[], End::Expected, room.low(), steps)?;
         // A pool that feels no pressure keeps segments which a small request can pin, so more room can be worse.
-        let [tight, roomy] = [room.low(), room.high() + outside_width(&sized.events)]
-            .map(|room| self.run(sized, &again, End::High, room));
+        let tight = self.run(sized, &again, End::High, room.low(), steps)?;
+        let roomy = self.run(sized, &again, End::High, room.high() + outside_width(&sized.events), steps)?;
         let used = PoolUse {
             kind: self.pool.framework,
             bytes: expected.needed,
@@ -80,7 +93,7 @@ impl Pooled {
             outside: tight.outside,
         };
         let high = if roomy.peak.total > tight.peak.total { roomy } else { tight };
-        ([low.peak, expected.peak, high.peak], used)
+        Ok(([low.peak, expected.peak, high.peak], used))
     }
 
     fn store(&self, end: End, step: Bytes) -> Box<dyn Store> {
@@ -96,7 +109,14 @@ impl Pooled {
     }
 
     /// Plays the events and then `again`, with every size at one `end`, where the rank has `room`.
-    fn run(&self, sized: &SizedEvents, again: &[SizedEvent], end: End, room: Bytes) -> Highest {
+    fn run(
+        &self,
+        sized: &SizedEvents,
+        again: &[SizedEvent],
+        end: End,
+        room: Bytes,
+        steps: &mut u64,
+    ) -> Result<Highest, InputError> {
         let (mut store, mut others) = (self.store(end, sized.step), Allocators::new(sized, end));
         let peak = Peak { lines: others.lines.clone(), total: Bytes::ZERO, managed: Bytes::ZERO };
         let mut most = Highest { peak, needed: Bytes::ZERO, held: Bytes::ZERO, outside: Bytes::ZERO };
@@ -108,6 +128,7 @@ impl Pooled {
         let ceiling = self.pool.limit(self.capacity.low()).filter(|_| stops_at_limit).unwrap_or(Bytes::OVERFLOW);
         let (mut live, mut outside) = (Vec::new(), Bytes::ZERO);
         for event in sized.events.iter().chain(again) {
+            *steps = limits::POOL_STEPS.check(*steps + live.len() as u64 + store.take_steps())?;
             let counted = match *event {
                 SizedEvent::Take { buffer, line, allocator: Allocator::Framework, size, count } => {
                     let requested = end.of(size) * count;
@@ -152,7 +173,7 @@ impl Pooled {
                 most.peak.lines[self.line.0].bytes = counted - requested;
             }
         }
-        Highest { held: store.most_held().min(ceiling), ..most }
+        Ok(Highest { held: store.most_held().min(ceiling), ..most })
     }
 }
 

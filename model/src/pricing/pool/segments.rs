@@ -34,6 +34,7 @@ pub(super) struct Segments {
     next_region: Bytes,
     most_held: Bytes,
     has_passed_limit: bool,
+    steps: u64,
 }
 
 impl Group {
@@ -52,11 +53,16 @@ impl Segments {
             next_region: reserve.max(FIRST_JAX_REGION),
             most_held: Bytes::ZERO,
             has_passed_limit: false,
+            steps: 0,
         };
         if reserve > Bytes::ZERO {
             pool.add(reserve, 1, false);
         }
         pool
+    }
+
+    fn count_a_pass(&mut self) {
+        self.steps += self.groups.iter().map(|group| group.chunks.len() as u64).sum::<u64>();
     }
 
     fn grain(&self) -> Bytes {
@@ -168,6 +174,7 @@ impl Store for Segments {
     fn take(&mut self, buffer: usize, size: Bytes, mut count: u64, room: Bytes) {
         let size = size.round_up(self.grain());
         while count > 0 {
+            self.count_a_pass();
             match self.find(size) {
                 Some(place) => count -= self.fill(place, buffer, size, count),
                 None if self.framework == Framework::Jax => self.grow_by_region(size, count, room),
@@ -177,6 +184,7 @@ impl Store for Segments {
     }
 
     fn release(&mut self, buffer: usize) {
+        self.count_a_pass();
         for Group { chunks, .. } in &mut self.groups {
             chunks.iter_mut().filter(|chunk| chunk.user == Some(buffer)).for_each(|chunk| chunk.user = None);
             chunks.dedup_by(|next, chunk| {
@@ -185,6 +193,11 @@ impl Store for Segments {
                 joins
             });
         }
+        self.groups.dedup_by(|next, group| {
+            let joins = group.is_idle() && next.is_idle() && (group.size, group.is_small) == (next.size, next.is_small);
+            group.count += if joins { next.count } else { 0 };
+            joins
+        });
     }
 
     fn held(&self) -> Bytes {
@@ -205,6 +218,10 @@ impl Store for Segments {
         };
         let passed = self.limit.filter(|_| self.has_passed_limit).map(|limit| limit + self.grain());
         self.groups.iter().map(used).sum::<Bytes>().max(passed.unwrap_or_default())
+    }
+
+    fn take_steps(&mut self) -> u64 {
+        std::mem::take(&mut self.steps)
     }
 
     fn most_held(&self) -> Bytes {

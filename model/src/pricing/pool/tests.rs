@@ -102,3 +102,27 @@ fn under_a_limit_no_run_that_failed_fits_and_none_that_finished_is_ruled_out() {
     }
     println!("Pool, expandable, finished, verdict: {tally:#?}");
 }
+
+#[test]
+fn a_pool_that_is_too_costly_to_play_has_no_price() {
+    let (target, catalog) = (Target::default(), Catalog::bundled());
+    let sources = Sources::new(&target, 1, &catalog, None).unwrap();
+    // Each phase cuts up the segments that the one before it left.
+    let steps = |phases: u64, before: u64| {
+        let mut demand = Demand::default();
+        demand.use_pool(Pool::new(Framework::Amrex));
+        let item = demand.item("data", "Data", "");
+        for phase in 0..phases {
+            let take = |level| {
+                demand.take(item, Allocator::Framework, Bytes::new(3_000_000 + 77_777 * phase + 1024 * level), 1 << 20)
+            };
+            Vec::from_iter((0..8).map(take)).into_iter().for_each(|buffer| demand.release(buffer));
+        }
+        let mut costs = LibraryCosts::new(&sources);
+        costs.pool_steps = before;
+        Priced::new(&demand, &Run::default(), &mut costs).ok().map(|_| costs.pool_steps - before)
+    };
+    let [few, many] = [4, 12].map(|phases| steps(phases, 0).unwrap());
+    assert!(many < 4 * few, "three times the phases took {many} steps for {few}");
+    assert_eq!([few, few - 1].map(|left| steps(4, limits::POOL_STEPS.most - left)), [Some(few), None]);
+}
