@@ -2,7 +2,7 @@
 
 use gridroom_model::{
     Bytes, Catalog, Demand,
-    demand::{Allocator, Event, Handle, ItemId},
+    demand::{Allocator, BufferId, Event, Handle, ItemId},
     fft::{FftPlan, FftType, Shape},
     plan::{Run, Target},
     price_demand,
@@ -99,5 +99,77 @@ fn a_long_bluestein_plan_keeps_its_convolution() {
     {
         let plan = FftPlan::Cufft(Shape::new(&[length], 1, kind).unwrap());
         assert!(mib(|demand, _| demand.events.push(Event::Plan(plan))).abs_diff(measured) <= 10, "{plan}");
+    }
+}
+
+/// Plays `steps` such as `3x100`, `-0` and `purge`: three buffers of 100 `unit`s, the release of step 0, and a purge.
+/// A step like `+100` is a plain buffer of 100 MiB.
+fn played(allocator: Allocator, unit: Bytes, steps: &str) -> u64 {
+    mib(|demand, item| {
+        let first = demand.events.len();
+        for step in steps.split(' ') {
+            let number = |text: &str| text.parse::<u64>().unwrap();
+            match (step.split_at(1), step.split_once('x')) {
+                (_, Some((count, size))) => _ = demand.take(item, allocator, unit * number(size), number(count)),
+                (("+", size), _) => _ = demand.take(item, Allocator::Plain, Bytes::mib(number(size)), 1),
+                (("-", step), _) => demand.release(BufferId(first + number(step) as usize)),
+                _ => demand.events.push(Event::Purge),
+            }
+        }
+    })
+}
+
+#[test]
+fn small_buffers_fill_an_open_block_and_free_only_the_blocks_that_they_filled() {
+    // Three of 600 KiB share a block of 2 MiB.
+    for (steps, taken) in [
+        ("1x600 1x600 1x600", 2),
+        ("1x600 1x600 1x600 1x600", 4),
+        ("4x600 2x600", 4),
+        ("4x600 3x600", 6),
+        ("10x600 2x600", 8),
+        ("11x600 2x600", 10),
+        ("1x600 1x1500", 4),
+        ("8x600 -0 +100", 102),
+        ("9x600 -0 +100", 100),
+        ("2x600 -0 +100", 102),
+    ] {
+        assert_eq!(played(Allocator::Plain, Bytes::new(1024), steps), taken, "{steps}");
+    }
+}
+
+#[test]
+fn an_idle_block_serves_one_request_at_a_time() {
+    for (steps, taken) in [
+        ("3x100 -0 2x100 2x100", 400),
+        ("1x100 -0 1x100 1x100", 200),
+        ("1x100 -0 1x100 -2 1x100", 100),
+        ("1x100 1x110 -0 -1 3x100", 310),
+        ("1x100 3x110 -0 -1 2x100 2x110", 430),
+        ("1x100 -0 1x100 purge +100", 200),
+        ("3x100 -0 1x100 purge +500", 600),
+    ] {
+        assert_eq!(played(Allocator::Pool, Bytes::mib(1), steps), taken, "{steps}");
+    }
+}
+
+#[test]
+fn the_stream_ordered_pool_spends_its_spare_room_once() {
+    for (steps, taken) in [("1x20 1x10", 32), ("1x20 1x20 1x30", 96), ("1x100 -0 1x100 1x100", 224)] {
+        assert_eq!(played(Allocator::Async, Bytes::mib(1), steps), taken, "{steps}");
+    }
+}
+
+#[test]
+fn a_freed_buffer_gives_back_what_it_took_and_no_more() {
+    for allocator in [Allocator::Plain, Allocator::Managed, Allocator::Nccl] {
+        assert_eq!(played(allocator, Bytes::mib(1), "2x11 3x21 -1 +100"), 124, "{allocator:?}");
+    }
+}
+
+#[test]
+fn the_highest_of_several_passing_peaks_counts() {
+    for steps in ["1x100 -0 1x300 -2 1x200 -4", "1x300 -0 1x100 -2", "1x100 1x200 -0 -1 1x50"] {
+        assert_eq!(played(Allocator::Plain, Bytes::mib(1), steps), 300, "{steps}");
     }
 }

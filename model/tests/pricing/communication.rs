@@ -2,12 +2,7 @@
 
 use gridroom_model::{Bytes, Estimate, Plan, Span, Verdict, estimate::Doubt, version::TOOLKITS};
 
-use crate::{described, estimate, plan, risks, with};
-
-fn line(estimate: &Estimate, id: &str) -> Span {
-    let line = estimate.line(id).unwrap_or_else(|| panic!("no line `{id}` in {:?}", estimate.lines));
-    Span::new(line.low, line.bytes, line.high)
-}
+use crate::{described, estimate, line, plan, risks, with};
 
 fn all_to_all(keys: &str) -> Estimate {
     estimate(&with(&Plan::from_toml("workload = 'dtfft'\ngrid = '1024^3'\nbackend = 'nccl'").unwrap(), keys))
@@ -33,6 +28,47 @@ fn nccls_buffers_follow_the_node() {
     }
 }
 
+#[test]
+fn the_top_of_nccls_range_allows_for_the_most_channels_and_for_multicast() {
+    const BLACKWELL: u64 = 384;
+    let peers = |channels: u64, peers: u64| 12 * channels * peers;
+    for (keys, beyond_the_base) in [
+        ("card=a100-80gb gpus=4 gpus_per_node=4 node_links=nvlink", peers(8, 3)),
+        ("card=a100-80gb gpus=32 gpus_per_node=4 node_links=nvlink", peers(8, 3) + 128),
+        ("card=a100-80gb gpus=8 gpus_per_node=8 node_links=nvswitch", peers(32, 7)),
+        ("card=v100-32gb gpus=4 gpus_per_node=4 node_links=nvlink", peers(4, 3)),
+        ("card=h100-80gb gpus=4 gpus_per_node=4 node_links=nvlink", peers(16, 3)),
+        ("card=h100-80gb gpus=3 gpus_per_node=3 node_links=nvlink", peers(32, 2)),
+        ("card=h100-80gb gpus=4 gpus_per_node=4 node_links=pcie", peers(2, 3)),
+        ("card=h100-80gb gpus=4 gpus_per_node=4", peers(32, 3) + 4 * 32),
+        ("card=h100-80gb gpus=8 gpus_per_node=8 node_links=nvswitch", peers(32, 7) + 8 * 32),
+        ("card=h100-80gb gpus=32 gpus_per_node=8 node_links=nvswitch", peers(8, 7) + 8 * 32 + 128),
+        ("card=h100-80gb gpus=16", peers(32, 15) + 16 * 32),
+        ("card=h100-pcie gpus=2 gpus_per_node=2", peers(32, 1)),
+        ("card=h100-pcie gpus=4 gpus_per_node=4", peers(2, 3)),
+        ("card=l40s gpus=4 gpus_per_node=4", peers(2, 3)),
+        ("card=b200 gpus=8 gpus_per_node=8 node_links=nvswitch", peers(64, 7) + 8 * 64 + BLACKWELL),
+        ("card=gb200 gpus=16 gpus_per_node=4", peers(32, 15) + 16 * 64 + BLACKWELL),
+    ] {
+        let high = line(&estimate(&plan("1024^3", "", &format!("nccl_communicators=1 {keys}"))), "nccl").high();
+        assert_eq!(high, Bytes::mib(1280 + beyond_the_base), "{keys}");
+    }
+}
+
+#[test]
+fn nvshmems_six_communicators_are_smaller_only_across_nodes_of_four() {
+    for (keys, expected, high) in [
+        ("gpus=2", 890, 6 * 512),
+        ("gpus=4 gpus_per_node=4", 1536, 6 * 512),
+        ("gpus=8 gpus_per_node=4", 1536, 3 * 512 + 3 * 256),
+        ("gpus=16 gpus_per_node=8", 1536, 6 * 512),
+        ("gpus=16", 1536, 6 * 512),
+        ("gpus=8 gpus_per_node=4 card=gb200", 1536, 6 * (512 + 384)),
+    ] {
+        assert_eq!(line(&estimate(&distributed(keys)), "nccl"), Span::mib(256, expected, high), "{keys}");
+    }
+}
+
 /// NVIDIA/nccl issue 1685, whose 3.28 may be GB or GiB.
 #[test]
 fn nccl_on_eight_h100s_covers_the_published_figure() {
@@ -45,9 +81,9 @@ fn nccl_on_eight_h100s_covers_the_published_figure() {
 
 #[test]
 fn ucx_may_stage_more_across_nodes() {
-    let [one, many] =
-        ["gpus=4", "gpus=16"].map(|keys| line(&estimate(&distributed(&format!("cluster=leonardo {keys}"))), "mpi"));
-    assert_eq!([one.high(), many.high()], [Bytes::mib(544), Bytes::mib(1056)]);
+    let keys = ["gpus=4 cluster=leonardo", "gpus=16 cluster=leonardo", "gpus=16 cluster=alps", "gpus=4"];
+    let high = keys.map(|keys| line(&estimate(&distributed(keys)), "mpi").high());
+    assert_eq!(high, [544, 1056, 544, 1056].map(Bytes::mib));
 }
 
 #[test]

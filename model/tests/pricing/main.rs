@@ -6,6 +6,8 @@ mod allocators;
 mod amd;
 mod cards;
 mod communication;
+mod fixed_costs;
+mod heap;
 mod host;
 mod links;
 mod measured;
@@ -16,9 +18,10 @@ mod releases;
 mod verdicts;
 
 use gridroom_model::{
-    Catalog, Estimate, Grid, InputError, Plan, Profile, ProfileFile,
+    Catalog, Estimate, Grid, InputError, Plan, Profile, ProfileFile, Span,
     evidence::KnownSize,
     fft::{FftPlan, Shape, WorkArea},
+    profile::{Cufftmp, CufftmpCosts},
     risk,
 };
 
@@ -42,6 +45,11 @@ fn try_with(plan: &Plan, keys: &str) -> Result<Plan, InputError> {
     plan.with(keys.split_whitespace().map(|word| word.split_once('=').unwrap()))
 }
 
+fn line(estimate: &Estimate, id: &str) -> Span {
+    let line = estimate.line(id).unwrap_or_else(|| panic!("no line `{id}` in {:?}", estimate.lines));
+    Span::new(line.low, line.bytes, line.high)
+}
+
 fn risks(estimate: &Estimate) -> Vec<&str> {
     risk::ids(&estimate.risks)
 }
@@ -58,7 +66,16 @@ fn work_area(fft: &str, keys: &str) -> KnownSize {
 }
 
 fn estimate(plan: &Plan) -> Estimate {
-    gridroom_model::estimate(plan, &Catalog::bundled(), None).unwrap()
+    estimate_in(&Catalog::bundled(), plan)
+}
+
+fn estimate_in(catalog: &Catalog, plan: &Plan) -> Estimate {
+    gridroom_model::estimate(plan, catalog, None).unwrap()
+}
+
+fn cufftmp_costs(profile: &mut Profile) -> &mut CufftmpCosts {
+    let Cufftmp::Measured(costs) = &mut profile.libraries[0].cufftmp else { panic!("cuFFTMp was measured") };
+    costs
 }
 
 /// The bundled profile that a plan with no card and no version is priced with.

@@ -2,7 +2,7 @@
 
 use gridroom_model::{Bytes, Evidence, Plan, Verdict, estimate::Doubt, profile::Cufftmp, workload::Workload};
 
-use crate::{catalog_with, estimate, plan, with};
+use crate::{catalog_with, described, estimate, plan, with};
 
 #[test]
 fn fitting_goes_by_the_top_of_the_range_and_failing_by_the_bottom() {
@@ -119,4 +119,15 @@ fn an_allowance_that_no_probe_can_narrow_is_not_put_down_to_the_shape() {
     let strided = estimate(&plan("1024^3", "transform='r2c' strided=true", "card=h100-80gb cuda=13.0"));
     assert!(strided.total.width() > Bytes::mib(8 << 10));
     assert_eq!(strided.narrow, None);
+}
+
+#[test]
+fn defaults_that_each_leave_room_are_named_where_they_do_not_together() {
+    let entries =
+        "parameters = { a = false, b = false }\narray = [{ size = 'if(a, 31GiB, 0) + if(b, 30GiB, 0) + 1GiB' }]";
+    let line = |keys: &str| estimate(&described(entries, &format!("card=h100-80gb {keys}"))).verdict_line();
+    assert_eq!(line(""), "Fits");
+    assert_eq!(line("capacity=50GiB"), "Fits, if run with a = false");
+    assert_eq!(line("capacity=20GiB"), "Fits, if run with a = false, b = false");
+    assert_eq!(line("capacity=50GiB ranks_per_gpu=2"), "Borderline, if run with a = false");
 }

@@ -19,6 +19,7 @@ mod misread;
 mod namelist;
 mod parameters;
 mod plans;
+mod ranks;
 mod rewrite;
 mod shipped;
 mod slips;
