@@ -1,11 +1,16 @@
 //! What a link's receiver sees.
 
 use gridroom_model::{
-    Bytes, Catalog, Estimate, Link, Plan, Verdict, evidence::KnownSize, figures::FixedCost, link::Opened,
-    profile::Cufftmp, workload::Workload,
+    Bytes, Catalog, Estimate, Link, Plan, Span, Verdict,
+    evidence::KnownSize,
+    fft::WorkArea,
+    figures::{FixedCost, LibraryFigures},
+    link::Opened,
+    profile::Cufftmp,
+    workload::Workload,
 };
 
-use crate::{catalog_with, estimate, plan, risks, with};
+use crate::{catalog_with, estimate, line, plan, risks, with};
 
 const PAGE: &str = "https://gridroom.example.org/planner/";
 
@@ -116,4 +121,66 @@ fn a_link_covers_the_senders_own_figures_for_a_release_that_is_only_possible() {
     assert!(sent.total.high() > estimate(&plan).total.high() + Bytes::mib(5000));
     let (_, seen) = received(&Link::new(&plan, &sent).url(PAGE).unwrap(), &Catalog::bundled());
     assert_eq!((seen.total.expected(), seen.total.high()), (sent.total.expected(), sent.total.high()));
+}
+
+/// The estimate of a link to `plan` that claims a probe, and whose figures were changed.
+fn edited(plan: &Plan, edit: impl FnOnce(&mut LibraryFigures)) -> Estimate {
+    let mut link = Link::new(plan, &estimate(plan));
+    link.figures.probed = true;
+    edit(&mut link.figures.libraries[0]);
+    received(&link.url(PAGE).unwrap(), &Catalog::bundled()).1
+}
+
+#[test]
+fn a_link_cannot_claim_less_than_any_node_takes() {
+    let plan = plan("64^3", "library='cufftmp'", "card=h100-80gb cuda=13.0 gpus=2 stack_bytes=2048");
+    let honest = estimate(&plan).total.high();
+    for (figure, size, is_possible) in [
+        (FixedCost::Step, Bytes::mib(1), true),
+        (FixedCost::Step, Bytes::new(4096), false),
+        (FixedCost::Step, Bytes::new(1_000_000), false),
+        (FixedCost::HeapStep, Bytes::mib(2), true),
+        (FixedCost::HeapStep, Bytes::mib(1), false),
+        (FixedCost::NcclPair, Bytes::mib(33), true),
+        (FixedCost::NcclPair, Bytes::mib(32), false),
+        (FixedCost::Context, Bytes::mib(300), true),
+        (FixedCost::Context, Bytes::mib(200), false),
+        (FixedCost::StackByte, Bytes::new(1), false),
+        (FixedCost::Capacity, Bytes::mib(82_000), false),
+    ] {
+        let seen = edited(&plan, |library| _ = library.figures.insert(figure, KnownSize::measured(size)));
+        assert_eq!(risks(&seen) != ["impossible_figure"], is_possible, "{figure:?} {size}");
+        assert!(is_possible || seen.total.high() >= honest, "{figure:?} {size}");
+    }
+}
+
+#[test]
+fn a_links_work_area_counts_unless_it_is_below_the_tables() {
+    let plan = plan("1000^3", "transform='r2c' direction='forward'", "card=h100-80gb cuda=12.8");
+    let tabled = line(&estimate(&plan), "fft_work");
+    let claiming =
+        |size: Bytes| edited(&plan, |library| library.work[0].1 = WorkArea::Needs(KnownSize::measured(size)));
+    let more = claiming(Bytes::mib(50_000));
+    assert_eq!((line(&more, "fft_work").high(), risks(&more)), (Bytes::mib(50_000), vec![]));
+    for size in [Bytes::ZERO, tabled.low() - Bytes::mib(8)] {
+        let less = claiming(size);
+        assert_eq!((line(&less, "fft_work"), risks(&less)), (tabled, vec!["impossible_figure"]));
+    }
+}
+
+#[test]
+fn a_senders_guess_widens_a_range_and_never_narrows_it() {
+    for card in ["h100-80gb", "a100-80gb"] {
+        let plan = plan("1000^3", "transform='r2c' direction='forward'", &format!("card={card} cuda=12.8"));
+        let ours = estimate(&plan);
+        let guessing = |work: Bytes, context: Bytes| {
+            let seen = edited(&plan, |library| {
+                library.work[0].1 = WorkArea::Needs(KnownSize::bounded(Span::up_to(work)));
+                library.figures.insert(FixedCost::Context, KnownSize::bounded(Span::up_to(context)));
+            });
+            ["fft_work", "context"].map(|id| line(&seen, id).high())
+        };
+        assert_eq!(guessing(Bytes::ZERO, Bytes::mib(400)), ["fft_work", "context"].map(|id| line(&ours, id).high()));
+        assert_eq!(guessing(Bytes::mib(50_000), Bytes::mib(900)), [50_000, 900].map(Bytes::mib), "{card}");
+    }
 }

@@ -15,7 +15,7 @@ use gridroom_model::{
 };
 use serde_json::Value;
 
-use crate::{described, estimate, plan, risks, try_with};
+use crate::{described, estimate, line, plan, risks, try_with};
 
 const GIB: u64 = 1024;
 
@@ -130,6 +130,59 @@ fn a_small_buffer_pins_a_large_segment_in_this_step_or_the_next() {
     }
     let mut expandable = Program::new(Pool { is_expandable: true, ..Pool::new(Torch) });
     assert!(expandable.phase(&large).phase(&small_first).need("capacity=80GiB")[2] < 56 * GIB + 128);
+}
+
+#[test]
+fn the_top_allows_for_a_segment_that_is_kept_because_there_was_room_after_all() {
+    let mut program = usual(Cupy);
+    program.demand.take(program.item, Allocator::Plain, Size::Bounded(Span::mib(0, 1000, 2000)), 1);
+    program.phase(&[30 * GIB]).take(Bytes::mib(50 * GIB), 1);
+    program.take(Bytes::mib(GIB), 1);
+    // With little outside the pool both segments fit, and the last buffer pins the first.
+    let need = program.need(&format!("card=h200 capacity={}MiB", 80 * GIB + 1100));
+    assert_eq!(need, [51 * GIB, 51 * GIB + 1000, 80 * GIB + 2000]);
+}
+
+#[test]
+fn ranks_that_share_a_card_may_give_nothing_back() {
+    let entries = "array = [{ size = '10GiB', phase = 'setup' }, { size = '20GiB', phase = 'step' }]";
+    for (keys, expected, high) in [("gpus=2", 20, 20), ("gpus=2 ranks_per_gpu=2", 40, 60)] {
+        let estimate = estimate(&described(entries, &format!("pool=cupy {keys}")));
+        let pooled =
+            estimate.total.high() - ["context", "framework"].map(|id| line(&estimate, id).high()).into_iter().sum();
+        let mpi = estimate.line("mpi").map_or(Bytes::ZERO, |mpi| mpi.high);
+        assert_eq!([estimate.total.expected(), pooled - mpi].map(|size| size.get() >> 30), [expected, high], "{keys}");
+    }
+}
+
+#[test]
+fn a_pool_that_maps_pages_may_lose_two_for_each_live_buffer_once_one_is_freed() {
+    for (pool, page) in [(Pool::new(Async), 32), (Pool { is_expandable: true, ..Pool::new(Torch) }, 20)] {
+        let mut program = Program::new(pool);
+        let [first, _] = [(); 2].map(|()| program.take(Bytes::mib(page), 1));
+        assert_eq!(program.need(""), [2 * page; 3]);
+        program.demand.release(first);
+        program.take(Bytes::mib(page), 1);
+        assert_eq!(program.need(""), [2 * page, 2 * page, 6 * page]);
+    }
+}
+
+#[test]
+fn each_pool_rounds_a_request_up_to_its_own_grain() {
+    // JAX's regions double from 2 MiB until they hold 256.
+    for (framework, held) in [(Cupy, 512), (Torch, 512), (Amrex, 16), (Jax, 510)] {
+        let mut program = growing(framework);
+        program.take(Bytes::new(1), 1 << 20);
+        assert_eq!(program.holds(), held, "{framework:?}");
+    }
+}
+
+#[test]
+fn pytorch_keeps_small_buffers_in_segments_of_their_own() {
+    let mut program = usual(Torch);
+    program.take(Bytes::mib(2), 1);
+    program.take(Bytes::mib(1), 1);
+    assert_eq!(program.holds(), 20 + 2);
 }
 
 #[test]
