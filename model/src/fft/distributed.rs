@@ -57,10 +57,10 @@ impl FftTable {
 
         // Where the ranks do not divide an axis, it matters which one a stage is split along.
         let share = |size: Bytes, length: u64| size.scale(length.div_ceil(ranks.max(1).into()), length);
-        let dearest = if either(Feature::OuterHeavy) { Feature::OuterHeavy } else { Feature::OuterMultipass };
+        let heaviest = if either(Feature::OuterHeavy) { Feature::OuterHeavy } else { Feature::OuterMultipass };
         let is_outer = either(Feature::OuterHeavy) || either(Feature::OuterMultipass) && whole.expected() <= padded;
         let (split_x, split_y) = match is_outer && !along_x.has(Feature::LastHeavy) {
-            true => (along_y.has(dearest), along_x.has(dearest)),
+            true => (along_y.has(heaviest), along_x.has(heaviest)),
             false => (shape.kind().transform() != Transform::RealForward, true),
         };
         let of = |is_split: bool, length| if is_split { share(whole.expected(), length) } else { Bytes::ZERO };

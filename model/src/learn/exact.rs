@@ -18,7 +18,7 @@ const SPARE_BITS: u32 = 4;
 const PLAINLY_RIGHT: u32 = 6;
 /// How many sizes in a row may be tried as sums in vain, which takes longest.
 const MOST_SUMS: usize = 8;
-/// The dearest shape in a sum.
+/// The costliest shape in a sum.
 const PLAIN_SHAPE: u32 = 8;
 
 /// Some allocators round every request to this.

@@ -236,9 +236,9 @@ fn lengths(
         add(share(dealiased.clone(), parts), 5, Takes::Halo);
         add(share(dealiased.with(Function::Divide, 2) + 1, parts), 6, Takes::Halo);
         add(Number(2).with(Function::Pow, Function::Log2.of([Number(2) * own.clone() + -1])), 7, Takes::Halo);
-        for (function, dearer) in [(Function::Halve, 0), (Function::HalveUp, 1)] {
+        for (function, extra_cost) in [(Function::Halve, 0), (Function::HalveUp, 1)] {
             for times in 1..=DEEPEST {
-                let cost = 2 + dearer + times as u32 / 2;
+                let cost = 2 + extra_cost + times as u32 / 2;
                 add(own.clone().with(function, times), cost, if times == 1 { Takes::Both } else { Takes::Halo });
                 parts
                     .into_iter()

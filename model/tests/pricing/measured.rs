@@ -75,14 +75,14 @@ fn every_release_from_cuda_12_0_on_agrees_with_its_table() {
 fn an_unset_or_unmeasured_release_covers_every_measured_one() {
     for (shape, row) in rows(include_str!("fixtures/work-areas.jsonl")) {
         let Some(newest) = size(&row["work"][0]) else { continue };
-        let dearest = newest.max(size(&row["work"][1]).unwrap_or_default());
+        let largest = newest.max(size(&row["work"][1]).unwrap_or_default());
         for (card, cufft) in [("h100-80gb", None), ("h100-80gb", Some("11.1.0"))] {
             let Some(KnownSize { span, evidence }) = predict(FftPlan::Cufft(shape), card, cufft) else { continue };
-            assert!(dearest <= span.high() + STEP, "{card} {row}: {span:?}");
+            assert!(largest <= span.high() + STEP, "{card} {row}: {span:?}");
             assert!(cufft.is_none() || evidence == Evidence::Bounded);
             // Only a release outside the measured ones may lack a kernel for an ordinary length.
             let spare = shape.spectrum() * if cufft.is_none() { 4 } else { 2 };
-            assert!(span.high() <= dearest + spare + STEP, "{card} {row} is too wide to act on: {span:?}");
+            assert!(span.high() <= largest + spare + STEP, "{card} {row} is too wide to act on: {span:?}");
         }
     }
 }

@@ -80,7 +80,7 @@ fn cufftmp_holds_a_descriptor_or_two() {
 }
 
 #[test]
-fn only_the_dearest_phase_counts() {
+fn only_the_fullest_phase_counts() {
     let total = |arrays: &str| estimate(&custom(&format!("array = [{arrays}]"))).total.expected();
     let phased = "{ size = '2GiB', phase = 'a' }, { size = '4GiB', phase = 'b' }, { size = '3GiB', phase = 'a' }, { size = '1GiB' }";
     assert_eq!(total(phased) - total(""), Bytes::mib(6 << 10));

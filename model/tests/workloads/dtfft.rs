@@ -50,7 +50,7 @@ impl Rank {
 }
 
 #[test]
-fn the_dearest_ranks_equal_the_real_librarys() {
+fn the_fullest_ranks_equal_the_real_librarys() {
     let rows = rows(include_str!("fixtures/dtfft-plans.jsonl"));
     let rows: Vec<_> = rows.iter().filter(|row| row["error"].is_null()).collect();
     assert_eq!(rows.len(), 276);
@@ -118,7 +118,7 @@ fn what_the_real_library_refuses_is_refused() {
 }
 
 #[test]
-fn even_boxes_are_as_dear_as_the_same_widths_listed() {
+fn even_boxes_are_as_large_as_the_same_widths_listed() {
     for (grid, boxes) in [
         ([67, 131, 45], [3, 2, 4]),
         ([130, 37, 401], [4, 3, 2]),

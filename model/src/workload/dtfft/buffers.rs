@@ -3,7 +3,7 @@
 use super::{
     Backend, DataType, Settings, TuningEffort,
     layout::{Decomposition, Mode},
-    rank::{Rank, dearest},
+    rank::{Rank, fullest},
 };
 use crate::{
     Bytes, Demand, Risk, Span,
@@ -30,7 +30,7 @@ struct Planner<'a> {
     /// The sizes of an input value and of an exchanged one.
     input: Bytes,
     exchanged: Bytes,
-    /// The transposes' backend: the dearest that tuning may choose, and none on one rank.
+    /// The transposes' backend: the largest that tuning may choose, and none on one rank.
     backend: Option<Backend>,
     /// Each figure's largest value on any rank.
     largest: Rank,
@@ -70,19 +70,19 @@ pub(super) fn job(settings: &Settings, run: &Run) -> Result<Job, Refusal> {
         layout,
         input: if settings.transform() == DataType::C2c { complex } else { real },
         exchanged: if settings.transform() == DataType::R2r { real } else { complex },
-        backend: (run.gpus > 1).then(|| dearest_backend(settings)),
+        backend: (run.gpus > 1).then(|| largest_backend(settings)),
         largest: envelope(&ranks),
         least_pencil,
     };
     Ok(Job {
-        ranks: dearest(&ranks).iter().map(|rank| planner.demand(rank)).collect::<Result<_, _>>()?,
+        ranks: fullest(&ranks).iter().map(|rank| planner.demand(rank)).collect::<Result<_, _>>()?,
         risks: planner.risks(ranks.iter().any(|rank| rank.pencil == 0)),
         notes: planner.notes(),
         ..Job::default()
     })
 }
 
-fn dearest_backend(settings: &Settings) -> Backend {
+fn largest_backend(settings: &Settings) -> Backend {
     match settings.effort() {
         TuningEffort::Estimate | TuningEffort::Measure => settings.backend(),
         _ if settings.tune_mpi() => Backend::MpiP2pFused,

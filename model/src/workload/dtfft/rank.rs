@@ -1,4 +1,4 @@
-//! One rank's volumes, and the ranks that may be the dearest.
+//! One rank's volumes, and the ranks that may be the fullest.
 
 use super::{
     DataType, Settings,
@@ -119,7 +119,7 @@ impl Rank {
 }
 
 /// The ranks that no other covers. Should they be very many, one envelope stands for the rest.
-pub(super) fn dearest(ranks: &[Rank]) -> Vec<Rank> {
+pub(super) fn fullest(ranks: &[Rank]) -> Vec<Rank> {
     const MOST_KINDS: usize = 32;
     let mut kept: Vec<Rank> = Vec::new();
     for rank in ranks {

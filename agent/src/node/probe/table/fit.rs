@@ -113,7 +113,7 @@ impl Fit {
         Self { tree: grow(cells.iter().collect(), 1, &mut possible), possible }
     }
 
-    /// The least and the dearest possible formulas for a shape, where they are apart.
+    /// The least and the largest possible formulas for a shape, where they are apart.
     fn dispute(&self, facts: &ShapeFacts, apart: Bytes) -> Option<(u64, [WorkFormula; 2])> {
         let path = path(&self.tree, facts.features, 1);
         let sized = self.possible.get(&path)?.iter().filter_map(|form| Some((form.of(&facts.sizes)?, *form)));

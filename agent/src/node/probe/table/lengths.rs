@@ -157,7 +157,7 @@ fn learn_fewest_lines<O: Oracle>(oracle: &mut O, axes: &mut Axes) -> Result<(), 
     let is_as_cheap = |usual: Bytes, shape: &Shape, work| {
         work < usual.scale(shape.batch(), MANY_LINES) + shape.spectrum().scale(1, 2)
     };
-    let dearer = long.iter().zip(few.into_iter().zip(many)).filter_map(|(&(set, length), answers)| match answers {
+    let larger = long.iter().zip(few.into_iter().zip(many)).filter_map(|(&(set, length), answers)| match answers {
         (Answer::Work(few), Answer::Work(usual)) if !is_as_cheap(usual, &set.shape(length, 2), few) => {
             Some((set, length, usual))
         }
@@ -165,7 +165,7 @@ fn learn_fewest_lines<O: Oracle>(oracle: &mut O, axes: &mut Axes) -> Result<(), 
     });
     let shape = |(set, length, _): (Set, u64, Bytes), lines| set.shape(length, lines);
     for ((set, length, _), lines) in
-        bisect(oracle, dearer.collect(), 3..MANY_LINES, shape, |(.., usual), shape, work| {
+        bisect(oracle, larger.collect(), 3..MANY_LINES, shape, |(.., usual), shape, work| {
             is_as_cheap(usual, shape, work)
         })?
     {

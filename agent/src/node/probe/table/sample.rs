@@ -103,7 +103,7 @@ fn covered(length: u64, effort: Effort) -> u64 {
     }
 }
 
-/// A length of any kind: cheap in `role`, dear, or Bluestein on either side of the threshold.
+/// A length of any kind: cheap in `role`, costly, or Bluestein on either side of the threshold.
 fn length(rng: &mut Rng, lengths: &Lengths, role: AxisRole) -> u64 {
     let heavy = lengths.heavy_from.max(512).ilog2();
     match rng.u8(..64) {
