@@ -20,7 +20,7 @@ FUZZ_SECONDS = 60
 .PHONY: fuzz
 fuzz:
 	@scripts/need c++ g++
-	@cargo fuzz --version >/dev/null 2>&1 || { echo 'Run `cargo install cargo-fuzz` first.' >&2; exit 1; }
+	@cargo fuzz --version >/dev/null 2>&1 || { echo 'Run `cargo install --locked cargo-fuzz` first.' >&2; exit 1; }
 	scripts/fuzz $(FUZZ_SECONDS)
 
 # Runs every test. No GPU is needed.

@@ -12,7 +12,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use gridroom_model::{
-    Bytes,
     fft::{
         FftTable, Shape, WorkArea,
         features::ShapeFacts,
