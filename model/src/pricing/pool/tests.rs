@@ -113,7 +113,7 @@ fn a_pool_that_is_too_costly_to_play_has_no_price() {
         demand.use_pool(Pool::new(Framework::Amrex));
         let item = demand.item("data", "Data", "");
         for phase in 0..phases {
-            let take = |level| {
+            let take = |level: u64| {
                 demand.take(item, Allocator::Framework, Bytes::new(3_000_000 + 77_777 * phase + 1024 * level), 1 << 20)
             };
             Vec::from_iter((0..8).map(take)).into_iter().for_each(|buffer| demand.release(buffer));
