@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use super::*;
 use gridroom_model::{
-    Evidence,
+    Bytes, Evidence,
     fft::bluestein::{convolution, is_bluestein, largest_factor},
 };
 
