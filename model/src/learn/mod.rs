@@ -16,6 +16,7 @@ mod one_run;
 mod parameters;
 mod phase;
 mod plans;
+mod pools;
 mod process;
 mod product;
 mod regression;
@@ -36,7 +37,6 @@ use sha2::{Digest, Sha256};
 use crate::{
     InputError, Plan, limits,
     phrases::counted,
-    pool::Framework,
     recording::{
         Recording,
         format::{DryCheck, Header},
@@ -138,8 +138,8 @@ fn finish(mut sheet: Sheet, runs: &[Run], checks: &[Check], uncertainty: f64) ->
     let mut about = format!("Learned from {}, of up to {grid}.", counted(runs.len() as u64, "recording"));
     let mut uncertainty = percent(uncertainty);
     if let Some(pool) = runs.iter().find_map(|(_, run)| run.header.pool_off) {
-        // A few moments do not show the gaps that a whole run leaves in a pool. A share taken at start is priced.
-        uncertainty += process::pool_percent(pool).min(process::pool_percent(Framework::Cupy));
+        // A few moments do not show the gaps that a whole run leaves in a pool.
+        uncertainty += pools::percent(runs.iter().map(|(_, run)| *run), pool).min(limits::PERCENT.most);
         about += &format!(" They had {} off, as `pool = \"none\"` does.", pool.label());
     }
     let keys = [("title", program.unwrap_or("A learned program".into()).into()), ("about", prose(&about).into())];

@@ -8,7 +8,7 @@ use super::{
         Function, Point,
     },
     moments::{Probe, fullest, until},
-    process,
+    pools, process,
     roles::{Role, first_plan, roles},
     sheet::{Array, Fft, Phase, Place, Rule, Sheet, any, constant, name_of, prose, shortened},
     timeline::{Sample, Timeline},
@@ -62,8 +62,7 @@ pub fn describe(recording: &Recording) -> Result<String, InputError> {
     sheet.whole_run.arrays.push(process::fixed_kernels(process::kernels_of(recording)));
     sheet.add_moments(moments);
     if let Some(pool) = header.pool_off {
-        let most = recording.traces.iter().map(|trace| trace.most_held).max().unwrap_or_default();
-        let more = constant(most.scale(process::pool_percent(pool), 100));
+        let more = constant(pools::allowance(recording, pool));
         sheet.whole_run.arrays.push(Array::allowance(pool.label(), None, more));
         about += &format!(" {} was off; the top of the range allows for it.", pool.label());
     }

@@ -14,7 +14,6 @@ use crate::{
     cards::Card,
     fft::{FftPlan, WorkArea},
     plan::{Capacity, Target},
-    pool::Framework,
     recording::{Kernels, Recording, Step, Trace},
     work_area,
 };
@@ -27,15 +26,6 @@ const UNREAD: Kernels = Kernels { at_peak: Bytes::mib(32), most: Bytes::mib(512)
 const SMALLER_CONTEXT: Bytes = Bytes::mib(320);
 /// Kernels differ by this much between sizes without growing.
 const SCATTER: Bytes = Bytes::mib(48);
-
-/// By how many percent a spectral solver's peak rose at the most with the pool on. JAX's also covers its default limit.
-pub(super) fn pool_percent(pool: Framework) -> u64 {
-    match pool {
-        Framework::Torch => 13,
-        Framework::Cupy | Framework::Async => 18,
-        Framework::Jax | Framework::Amrex => 52,
-    }
-}
 
 /// The card with a bundled profile that a recording was made on.
 pub(super) fn measured_card(recording: &Recording) -> Option<Card> {

@@ -29,6 +29,7 @@ use crate::{
     plan::{Run, Target},
 };
 use library_costs::LibraryCosts;
+pub(crate) use pool::UnhinderedPool;
 use priced::{Priced, Unpriced};
 pub(crate) use requests::{Request, requests};
 use sources::Sources;

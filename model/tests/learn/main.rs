@@ -4,6 +4,8 @@
 
 mod doubts;
 mod one_run;
+mod one_shot;
+mod pools;
 mod programs;
 mod reading;
 mod real;

@@ -1,4 +1,4 @@
-//! Recordings of real programs. `--nocapture` prints the figures of docs/accuracy.md.
+//! Recordings of real programs, and the formulas that they must give.
 
 use gridroom_model::{
     learn::{Check, describe, learn},
@@ -14,6 +14,13 @@ pub fn texts(program: &str) -> Vec<String> {
         std::fs::read(format!("{}/tests/learn/fixtures/{program}.jsonl.gz", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let text = String::from_utf8(miniz_oxide::inflate::decompress_to_vec(&file[GZIP_HEADER..]).unwrap()).unwrap();
     text.split("{\"recording\"").skip(1).map(|rest| format!("{{\"recording\"{rest}")).collect()
+}
+
+/// The most that a rank of a recording held, by NVML alone.
+pub fn card_peak(text: &str) -> u64 {
+    let used = text.split("\"used\":").skip(1).map(|rest| rest[..rest.find('}').unwrap()].parse::<u64>().unwrap());
+    // The card holds this much more than NVML shows for a process.
+    used.max().unwrap() + 9_240_576
 }
 
 fn is_small(recording: &Recording) -> bool {
@@ -98,10 +105,7 @@ fn each_recording_is_priced_within_32_mib_or_half_a_percent() {
     for (program, pool) in [("poisson", ""), ("heffte", ""), ("cupy", "cupy"), ("torch", "torch"), ("jax", "jax")] {
         let mut worst = 0;
         for text in texts(program) {
-            let used =
-                text.split("\"used\":").skip(1).map(|rest| rest[..rest.find('}').unwrap()].parse::<u64>().unwrap());
-            // The card holds this much more than NVML shows for a process.
-            let peak = used.max().unwrap() + 9_240_576;
+            let peak = card_peak(&text);
             let with_pool = text.replacen("\"dry\"", &format!("\"pool_off\":\"{pool}\",\"dry\""), 1);
             for text in [&text, &with_pool].into_iter().take(if pool.is_empty() { 1 } else { 2 }) {
                 let total = priced(text, "").total;

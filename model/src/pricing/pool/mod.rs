@@ -8,6 +8,7 @@ mod plan_cache;
 mod segments;
 #[cfg(test)]
 mod tests;
+mod unhindered;
 
 use std::collections::BTreeSet;
 
@@ -24,6 +25,7 @@ use crate::{
 };
 use pages::Pages;
 use segments::Segments;
+pub(crate) use unhindered::UnhinderedPool;
 
 /// How a pool places its buffers.
 trait Store {

@@ -61,6 +61,12 @@ impl Segments {
         pool
     }
 
+    /// What is free at the end of its first segment.
+    pub fn free_at_end(&self) -> Bytes {
+        let last = self.groups.first().and_then(|group| group.chunks.last());
+        last.filter(|chunk| chunk.user.is_none()).map_or(Bytes::ZERO, |chunk| chunk.size)
+    }
+
     fn count_a_pass(&mut self) {
         self.steps += self.groups.iter().map(|group| group.chunks.len() as u64).sum::<u64>();
     }
