@@ -1,7 +1,7 @@
 //! One plan under every combination of some keys' values. Each row is what `estimate`, or `fit`, says of that plan.
 //!
 //! ```
-//! use gridroom_model::{Catalog, Loaded, sweep::{SweepRequest, Sweep}};
+//! use gridroom_model::{Catalog, Loaded, link::SweepRequest, sweep::Sweep};
 //!
 //! let request = SweepRequest { vary: vec!["grid=512^3,1024^3".into(), "cluster=leonardo,alps".into()], fit: true };
 //! let sweep = Sweep::new(Loaded::of_workload("x3d2", Catalog::bundled())?, Vec::new(), request.axes()?, request.fit)?;

@@ -118,6 +118,7 @@ fn a_description_is_read_with_every_key_from_its_file_and_from_a_link() {
     let numbers = text.replace("\"3\"", "3").replace("\"4000000\"", "4000000");
     let mut written: Value = toml::from_str(&numbers).unwrap();
     written.as_object_mut().unwrap().remove("version");
+    written["precision"] = "double".into();
     let plan = input::read(&text).unwrap().plan;
     assert_eq!(json!(plan), written);
     assert_eq!(Link::parse(&link).unwrap().open(&Catalog::bundled()).unwrap().plan, plan);

@@ -151,7 +151,8 @@ fn ranks_that_share_a_card_may_give_nothing_back() {
         let pooled =
             estimate.total.high() - ["context", "framework"].map(|id| line(&estimate, id).high()).into_iter().sum();
         let mpi = estimate.line("mpi").map_or(Bytes::ZERO, |mpi| mpi.high);
-        assert_eq!([estimate.total.expected(), pooled - mpi].map(|size| size.get() >> 30), [expected, high], "{keys}");
+        let usual = estimate.total.expected() - line(&estimate, "context").expected();
+        assert_eq!([usual, pooled - mpi].map(|size| size.get() >> 30), [expected, high], "{keys}");
     }
 }
 

@@ -79,7 +79,7 @@ fn a_fault_in_a_clusters_file_is_named_with_its_line() {
     for (line, cause) in [
         ("gpus_per_nod = 2", "unknown key `gpus_per_nod`; did you mean `gpus_per_node`?"),
         ("version = 2", "upgrade gridroom"),
-        ("scheduler = 'lsf'", "`slurm` or `pbs`"),
+        ("scheduler = 'lsf'", "one of slurm, pbs"),
         ("host_memory = '512'", "give a unit"),
         ("directives = [\"--a\\ntouch\"]", "`\\n`"),
         ("directives = ['touch x']", "not one option"),

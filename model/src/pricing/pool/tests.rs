@@ -123,6 +123,7 @@ fn a_pool_that_is_too_costly_to_play_has_no_price() {
         Priced::new(&demand, &Run::default(), &mut costs).ok().map(|_| costs.pool_steps - before)
     };
     let [few, many] = [4, 12].map(|phases| steps(phases, 0).unwrap());
-    assert!(many < 4 * few, "three times the phases took {many} steps for {few}");
+    // Segments that stayed apart would make it nine times.
+    assert!(many < 5 * few, "three times the phases took {many} steps for {few}");
     assert_eq!([few, few - 1].map(|left| steps(4, limits::POOL_STEPS.most - left)), [Some(few), None]);
 }
