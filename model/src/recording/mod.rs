@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, btree_map::Entry};
 
 use serde::de::DeserializeOwned;
 
-use crate::{Bytes, InputError, limits};
+use crate::{Bytes, InputError, limits, packed::check_is_text};
 use format::{DryCheck, Event, Header, Op};
 use trace::Tracer;
 pub(crate) use trace::{Buffer, Kernels, Site, Step, Trace, Transform, What, on_card};
@@ -60,9 +60,7 @@ impl Recording {
         limits::RECORDING_BYTES.check(text.len() as u64)?;
         // A node that crashes may leave the end of a file as zeros.
         let text = text.trim_end_matches('\0');
-        if text.contains('\0') {
-            return Err(InputError::new("this is a binary or UTF-16 file; save it as UTF-8 text"));
-        }
+        check_is_text(text)?;
         let lines = text.trim_start_matches('\u{feff}').lines().flat_map(|line| line.split('\r')).map(str::trim);
         let mut lines = lines.zip(1..).filter(|(line, _)| !line.is_empty()).peekable();
         let longest = lines.clone().max_by_key(|(line, _)| line.len()).unwrap_or_default();

@@ -42,6 +42,7 @@ fn an_error_names_the_line_and_the_cause() {
 fn zeros_after_a_crash_are_where_the_recording_ends() {
     let cut = &SAMPLE[..SAMPLE.rfind("{\"op\":\"end\"").unwrap()];
     assert_eq!(Recording::read(&format!("{cut}{}", "\0".repeat(4096))).unwrap(), Recording::read(cut).unwrap());
+    assert!(Recording::read("\u{1f}\u{fffd}\u{8}\0x").unwrap_err().message.contains("`zcat`"));
 }
 
 #[test]
