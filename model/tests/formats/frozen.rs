@@ -121,7 +121,9 @@ fn a_description_is_read_with_every_key_from_its_file_and_from_a_link() {
     written["precision"] = "double".into();
     let plan = input::read(&text).unwrap().plan;
     assert_eq!(json!(plan), written);
-    assert_eq!(Link::parse(&link).unwrap().open(&Catalog::bundled()).unwrap().plan, plan);
+    let mut linked = Link::parse(&link).unwrap().open(&Catalog::bundled()).unwrap().plan;
+    assert!(linked.target.profile.take().is_some());
+    assert_eq!(linked, plan);
 
     // Its formulas keep their meaning. Rank 0 has 33 of the 130 planes.
     let (field, mib) = (8 * 272 * 194 * 33, 1 << 20);

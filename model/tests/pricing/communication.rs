@@ -202,3 +202,8 @@ fn a_fixed_heap_that_holds_the_lighter_choice_is_not_ruled_out() {
     let verdict = |keys: &str| estimate(&described(entries, &format!("nvshmem_heap=1100MiB {keys}"))).verdict;
     assert_eq!(["n=1", "", "n=4"].map(verdict), [Verdict::Fits, Verdict::Borderline, Verdict::DoesNotFit]);
 }
+
+#[test]
+fn one_rank_on_another_card_may_take_all_six_of_nvshmems_communicators() {
+    assert!(line(&estimate(&distributed("card=a100-80gb gpus=1")), "nccl").high() >= Bytes::mib(6 * 512));
+}

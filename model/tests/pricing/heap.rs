@@ -101,3 +101,15 @@ fn the_size_to_set_holds_the_most_that_is_asked_for_at_once() {
     let phased = [array(1000, ""), array(2000, "phase = 'setup'"), array(2500, "phase = 'step'")].concat();
     assert_eq!(estimate(&described(&phased, "")).heap.unwrap().enough, Bytes::mib(3520));
 }
+
+#[test]
+fn the_heap_that_a_script_would_fix_is_within_the_range_for_any_toolkit() {
+    for mib in (100..3000).step_by(290) {
+        let entries =
+            format!("array = [{{ size = '{mib}MiB', allocator = 'symmetric' }}]\nfft = [{{ library = 'cufftmp' }}]");
+        let unset = described(&entries, "cluster=alps gpus=8 grid=750x750x1000");
+        let before = estimate(&unset);
+        let fixed = estimate(&with(&unset, &format!("nvshmem_heap={}B", before.heap.unwrap().enough.get())));
+        assert!(fixed.total.high() <= before.total.high(), "{mib}: {:?} {:?}", fixed.total, before.total);
+    }
+}

@@ -144,6 +144,46 @@ fn the_top_allows_for_a_segment_that_is_kept_because_there_was_room_after_all() 
 }
 
 #[test]
+fn a_smaller_context_can_leave_that_room_too() {
+    let mut program = usual(Cupy);
+    let beside = usual(Cupy).total("card=a100-80gb");
+    program.phase(&[30 * GIB]).take(Bytes::mib(50 * GIB), 1);
+    program.take(Bytes::mib(GIB), 1);
+    let need = program.need(&format!("card=a100-80gb capacity={}MiB", 80 * GIB + (beside.low().get() >> 20) + 8));
+    assert_eq!(need, [51 * GIB, 51 * GIB, 80 * GIB]);
+}
+
+#[test]
+fn only_the_top_lets_jax_grow_past_its_default_share() {
+    let need = |pool| {
+        let mut program = Program::new(pool);
+        let first = program.take(Bytes::mib(30 * GIB), 1);
+        program.take(Bytes::mib(GIB), 1);
+        program.demand.release(first);
+        program.take(Bytes::mib(40 * GIB), 1);
+        program.need("capacity=80GiB")
+    };
+    assert_eq!(need(Pool::new(Jax)), [60 * GIB, 60 * GIB, 100 * GIB]);
+    assert_eq!(need(Pool { fraction: Some(0.75), ..Pool::new(Jax) }), [60 * GIB; 3]);
+}
+
+#[test]
+fn pytorch_leaves_a_rest_of_up_to_a_mebibyte_with_its_buffer() {
+    let held = |kib: u64| {
+        let mut program = usual(Torch);
+        program.phase(&[40]);
+        let [_, middle, last] = [10, 10, 20].map(|mib| program.take(Bytes::mib(mib), 1));
+        program.demand.release(middle);
+        program.take(Bytes::new(kib << 10), 1);
+        program.demand.release(last);
+        program.take(Bytes::mib(21), 1);
+        program.holds()
+    };
+    // Only a rest that was split off joins the 20 MiB behind it.
+    assert_eq!([held(9 << 10), held((9 << 10) - 1)], [40 + 22, 40]);
+}
+
+#[test]
 fn ranks_that_share_a_card_may_give_nothing_back() {
     let entries = "array = [{ size = '10GiB', phase = 'setup' }, { size = '20GiB', phase = 'step' }]";
     for (keys, expected, high) in [("gpus=2", 20, 20), ("gpus=2 ranks_per_gpu=2", 40, 60)] {
@@ -213,6 +253,8 @@ fn cupy_keeps_the_work_areas_of_sixteen_plans() {
     // The 16 largest, and one that is being made.
     let many = after(Cupy, &Vec::from_iter((61..=100).rev()));
     assert!(many.abs_diff((84..=100).sum::<u64>() * one / 100) < one / 10, "{many} {one}");
+    let shuffled = after(Cupy, &Vec::from_iter((0..40).map(|step| 61 + step * 17 % 40)));
+    assert!(shuffled > (85..=100).sum::<u64>() * one / 100, "{shuffled} {one}");
 }
 
 #[test]

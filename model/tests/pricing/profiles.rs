@@ -5,7 +5,7 @@ use gridroom_model::{
     profile::{Cufftmp, Device, Record},
 };
 
-use crate::{catalog_with, plan, usual_profile};
+use crate::{catalog_with, estimate_in, line, plan, usual_profile};
 
 #[test]
 fn the_bundled_profiles_are_full_calibrations_that_passed_their_self_tests() {
@@ -91,4 +91,15 @@ fn a_profile_whose_readings_were_not_checked_is_never_measured_or_current() {
     assert_eq!(&pinned.basis.profile, unchecked.id());
     assert!(pinned.lines.iter().all(|line| line.evidence != Evidence::Measured), "{:#?}", pinned.lines);
     assert!(pinned.total.high() >= under("cuda=13.0").total.high());
+}
+
+#[test]
+fn a_quick_profile_of_another_release_widens_its_own_cards_range() {
+    let (catalog, _) = catalog_with(|profile| {
+        let library = &mut profile.libraries[0];
+        (library.cufft, library.first_plan) = ("11.1.0".parse().unwrap(), Bytes::mib(900).into());
+        library.table.axes.effort = gridroom_model::fft::lengths::Effort::Quick;
+    });
+    let estimate = estimate_in(&catalog, &plan("64^3", "transform='r2c'", "card=h100-80gb"));
+    assert!(line(&estimate, "plans").high() >= Bytes::mib(900));
 }

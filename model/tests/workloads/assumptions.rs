@@ -135,3 +135,11 @@ fn stout_smearing_is_counted_or_named() {
     assert_eq!(two.verdict, Verdict::DoesNotFit);
     assert!(two.total.low() >= Bytes::mib(89 << 10) && two.total.high() >= Bytes::mib(108 << 10), "{:?}", two.total);
 }
+
+#[test]
+fn a_default_is_named_where_another_value_has_room_but_a_risk() {
+    let text = "workload = 'custom'\ngrid = '8^3'\ncard = 'h200'\nparameters.order = { default = 2, choices = [2, 4] }\n\
+                array = [{ size = 'order * 1MiB' }]\nrule = [{ risk = 'order > 3', message = 'It crashes.' }]";
+    let line = estimate(&Plan::from_toml(text).unwrap()).verdict_line();
+    assert!(line.starts_with("Fits, if ") && line.contains("order = 2"), "{line}");
+}

@@ -98,3 +98,15 @@ fn a_rank_that_stands_out_only_on_a_later_level_is_found() {
     let entries = "[[array]]\nsize = 'if(rank == 100 * level + 1, pow(10, level), 0)'\nrepeat = 3";
     assert_eq!(requested(entries, RANKS), [0, 1, 10, 100]);
 }
+
+#[test]
+fn a_quotient_without_a_remainder_keeps_its_slope() {
+    assert_eq!(most("if(2 * rank / 2 - 4 * rank == -900, 2, 1)", RANKS), Some(2));
+}
+
+#[test]
+fn where_one_size_rises_and_another_falls_each_rank_is_priced() {
+    let kinds = |second: &str| requested(&format!("array = [{{ size = 'rank + 1' }}, {{ size = '{second}' }}]"), RANKS);
+    assert_eq!(kinds("700 - rank").len(), 600);
+    assert_eq!(kinds("700 + rank"), [701, 701 + 2 * 599]);
+}

@@ -127,3 +127,20 @@ fn a_pool_that_is_too_costly_to_play_has_no_price() {
     assert!(many < 5 * few, "three times the phases took {many} steps for {few}");
     assert_eq!([few, few - 1].map(|left| steps(4, limits::POOL_STEPS.most - left)), [Some(few), None]);
 }
+
+#[test]
+fn jax_needs_more_than_its_limit_once_no_region_within_it_has_a_gap() {
+    let (limit, room) = (Bytes::mib(40), Bytes::mib(1000));
+    let needed = |reserve, mib: [u64; 3]| {
+        let mut pool = super::Segments::new(Framework::Jax, Bytes::mib(2), reserve, Some(limit));
+        pool.take(0, Bytes::mib(mib[0]), 1, room);
+        pool.take(1, Bytes::mib(mib[1]), 1, room);
+        pool.release(0);
+        pool.take(2, Bytes::mib(mib[2]), 1, room);
+        pool.needed()
+    };
+    assert_eq!(needed(limit, [20, 1, 20]), Bytes::mib(21));
+    assert!(needed(limit, [20, 1, 30]) > limit);
+    // Two regions of 16 MiB leave 8 for a third.
+    assert!(needed(Bytes::ZERO, [16, 16, 17]) > limit);
+}
