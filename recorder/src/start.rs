@@ -5,6 +5,7 @@ use std::{env, fs::File, io::Write, path::PathBuf};
 use crate::{foreign, orders};
 
 pub extern "C" fn start() {
+    foreign::keep_forks_from_walks();
     if let Some(fence) = env::var_os(orders::FENCE).map(PathBuf::from)
         && File::create(fence.join("crossed")).is_ok()
     {

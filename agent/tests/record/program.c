@@ -104,6 +104,15 @@ static void solver(uint64_t nx, uint64_t ny, uint64_t nz, int scalars) {
     CHECK(checkpoint && fputs("new", checkpoint) >= 0 && !fclose(checkpoint));
 }
 
+#ifdef OLD_GLIBC
+/* Before 2.35 it holds a lock of the loader's, which `fork` does not reset. */
+int backtrace(void **addresses, int most) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock), usleep(100), pthread_mutex_unlock(&lock);
+    return 0;
+}
+#endif
+
 static void *churn(void *steps) {
     for (uintptr_t step = 0; step < (uintptr_t)steps; step++) CHECK(!release(gpu_malloc(1000)));
     return NULL;
@@ -153,7 +162,7 @@ int main(int count, char **words) {
         pthread_t threads[4];
         for (int thread = 0; thread < 4; thread++) pthread_create(&threads[thread], NULL, churn, (void *)n[0]);
         for (int child = 0, status; child < n[1]; child++) {
-            if (!fork()) gpu_malloc(7), exit(0);
+            if (!fork()) alarm(60), gpu_malloc(7), exit(0);
             CHECK(wait(&status) > 0 && !status);
         }
         for (int thread = 0; thread < 4; thread++) pthread_join(threads[thread], NULL);

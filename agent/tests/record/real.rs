@@ -66,9 +66,11 @@ fn every_rank_is_recorded_and_a_missing_one_leaves_it_incomplete() {
 
 #[test]
 fn threads_and_forked_children_lose_no_event() {
-    let run = Folder::new().record("-- program threads 500 10").complete();
-    let count = |bytes: u64| run.all("take", "bytes").iter().filter(|its| **its == bytes).count();
-    assert_eq!((count(1000), count(7)), (2000, 10));
+    for program in ["program", "on-old-glibc"] {
+        let run = Folder::new().record(&format!("-- {program} threads 500 10")).complete();
+        let count = |bytes: u64| run.all("take", "bytes").iter().filter(|its| **its == bytes).count();
+        assert_eq!((count(1000), count(7)), (2000, 10), "{program}");
+    }
 }
 
 #[test]

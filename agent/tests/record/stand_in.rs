@@ -21,6 +21,7 @@ pub static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
         ("libc10_cuda.so", "program.c", "-shared -DMODULE -l:libcufft.so.12 -l:libcuda.so.1"),
         ("libstatic.so", "program.c", "-shared -DMODULE -DSTATIC_CUFFT -l:libcufft.so.12 -l:libcuda.so.1"),
         ("program", "program.c", "-pthread -ldl"),
+        ("on-old-glibc", "program.c", "-DOLD_GLIBC -rdynamic -pthread -ldl"),
     ] {
         let mut cc = Command::new("cc");
         cc.arg(sources.join(source)).args(["-fPIC", "-L.", "-o"]).arg(&part).args(options.split(' '));

@@ -6,6 +6,7 @@ mod exit;
 mod hooks;
 mod loader;
 pub mod nvidia;
+mod stack;
 
 use std::{
     ffi::c_int,
@@ -14,10 +15,10 @@ use std::{
 };
 
 pub use exit::{_exit as exit_at_once, note_exit_in, note_no_exit};
+pub use stack::{keep_forks_from_walks, stack};
 
 unsafe extern "C" {
     safe fn atexit(handler: extern "C" fn()) -> c_int;
-    fn backtrace(addresses: *mut usize, most: c_int) -> c_int;
     fn pthread_sigmask(how: c_int, new: &[u64; 16], old: Option<&mut [u64; 16]>) -> c_int;
 }
 
@@ -99,14 +100,6 @@ impl<T: Default + Sync> PerProcess<T> {
             let _ = self.0.compare_exchange(current, new, Ordering::AcqRel, Ordering::Acquire);
         }
     }
-}
-
-/// This thread's return addresses, innermost first.
-pub fn stack() -> Vec<usize> {
-    let mut addresses = [0; 40];
-    // SAFETY: it writes no more than it is told.
-    let count = unsafe { backtrace(addresses.as_mut_ptr(), addresses.len() as c_int) };
-    addresses.into_iter().take(count.max(0) as usize).collect()
 }
 
 pub fn at_exit(handler: extern "C" fn()) {
