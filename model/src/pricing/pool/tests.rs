@@ -142,5 +142,5 @@ fn jax_needs_more_than_its_limit_once_no_region_within_it_has_a_gap() {
     assert_eq!(needed(limit, [20, 1, 20]), Bytes::mib(21));
     assert!(needed(limit, [20, 1, 30]) > limit);
     // Two regions of 16 MiB leave 8 for a third.
-    assert!(needed(Bytes::ZERO, [16, 16, 17]) > limit);
+    assert!(needed(Bytes::ZERO, [16, 1, 17]) > limit);
 }
