@@ -30,14 +30,8 @@ fn judged(program: &str) -> Vec<Check> {
     let small = Vec::from_iter(small.iter().map(|(_, run)| run));
     let most = small.iter().map(|run| run.header.grid.unwrap().points()).max().unwrap();
     let mut checks = Vec::new();
-    for (_, run) in large.iter().filter(|(_, run)| run.is_complete()) {
+    for (_, run) in large.iter().filter(|(_, run)| run.is_complete() && run.header.pool.is_none()) {
         let grid = run.header.grid.unwrap();
-        if run.header.pool.is_some() {
-            let total = priced(&description, &format!("grid={grid} card=h200 cufft=12.0.0")).total;
-            println!("{program}: {grid} held {} with its pool on; {total:?}", run.peak());
-            assert!(run.peak() <= total.high(), "{description}");
-            continue;
-        }
         let check = Check::new(&description, run, &small).unwrap();
         println!("{program}: {check}");
         assert!(grid.points() >= 30 * most && check.peak <= check.high, "{check}\n{description}");

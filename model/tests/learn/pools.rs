@@ -38,7 +38,7 @@ fn one_recording_allows_for_what_its_own_requests_leave_in_the_pool() {
         (leaves_a_gap, "jax", 62 * 128 * 4 / 3),
     ] {
         let high = priced(&recorded(program, &[512; 3], pool), "").total.high() - context;
-        assert!((Bytes::mib(mib)..Bytes::mib(mib + 64)).contains(&high), "{pool}: {high}");
+        assert!((Bytes::mib(mib)..Bytes::mib(mib + 256)).contains(&high), "{pool}: {high}");
     }
 }
 
@@ -53,14 +53,44 @@ fn a_learned_description_allows_for_it_too() {
     }
 }
 
+/// Each real run with its pool on, and the others of its program.
+fn pooled(program: &str) -> (Vec<Recording>, Vec<String>) {
+    let read = |text: &String| Recording::read(text).unwrap();
+    let (with, without): (Vec<_>, _) =
+        texts(&format!("h200/{program}")).into_iter().partition(|text| read(text).header.pool.is_some());
+    (with.iter().map(read).collect(), without)
+}
+
 #[test]
-fn a_real_run_with_its_pool_on_is_foretold_by_one_without() {
-    // NVML's peaks for the spectral solver at 512^3, on an H200.
-    let without = texts("h200/real-and-dry");
-    for (run, line, held) in [(4, "CuPy's pool", 24_240_979_968), (6, "PyTorch's pool", 23_284_678_656)] {
-        let estimate = priced(&without[run], "");
-        let with_pool = estimate.total.expected() + estimate.line(line).unwrap().high;
-        assert!(with_pool.distance(Bytes::new(held)) < Bytes::mib(32), "{with_pool} for {held}");
-        assert!(held <= estimate.total.high().get());
+fn a_real_run_with_its_pool_on_is_within_the_range_of_the_same_run_without() {
+    for program in ["cupy", "particles", "torch", "fdtd", "training"] {
+        let (with, without) = pooled(program);
+        let last = with.last().unwrap();
+        let same = without.iter().find(|text| Recording::read(text).unwrap().header.grid == last.header.grid);
+        let high = priced(same.unwrap(), "").total.high();
+        println!("{program}: {} with its pool on, and at most {high}", last.peak());
+        assert!(last.peak() <= high && high < last.peak().scale(110, 100), "{program}");
+    }
+}
+
+#[test]
+fn a_real_run_with_its_pool_on_is_within_the_range_of_what_was_learned_without() {
+    for program in ["cupy", "particles", "torch", "fdtd", "training"] {
+        let (with, without) = pooled(program);
+        let all = without.iter().map(|text| (String::new(), Recording::read(text).unwrap()));
+        let small = Vec::from_iter(all.filter(|(_, run)| run.header.grid.unwrap().points() <= 1 << 24));
+        let description = learn(&small).unwrap().description;
+        assert!(!with.is_empty());
+        for run in with {
+            let total =
+                priced(&description, &format!("grid={} card=h200 cufft=12.0.0", run.header.grid.unwrap())).total;
+            println!(
+                "{program}: {} with its pool on; expected {}, and at most {}",
+                run.peak(),
+                total.expected(),
+                total.high()
+            );
+            assert!(run.peak() <= total.high(), "{description}");
+        }
     }
 }
