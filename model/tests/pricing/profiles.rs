@@ -10,7 +10,7 @@ use crate::{catalog_with, estimate_in, line, plan, usual_profile};
 #[test]
 fn the_bundled_profiles_are_full_calibrations_that_passed_their_self_tests() {
     let catalog = Catalog::bundled();
-    let libraries = catalog.profiles().into_iter().flat_map(|(_, file)| &file.profile().libraries);
+    let libraries = catalog.profiles().flat_map(|(_, file)| &file.profile().libraries);
     let releases: std::collections::BTreeSet<_> = libraries.map(|library| library.cufft).collect();
     assert_eq!(
         releases.iter().rev().map(ToString::to_string).collect::<Vec<_>>(),
