@@ -245,6 +245,8 @@ fn fft_reads_a_list_as_windows_saves_it() {
         shell.write("list", format!("{list}\r\n{bad}\r\n"));
         shell.run("fft --list list --json").is_refusal("list: line 4: ");
     }
+    shell.write("list", r#"{"n":[75,75,200],"batch":64,"batch":1,"type":"D2Z"}"#);
+    shell.run("fft --list list").is_refusal("line 1: a key is given twice");
     for (saved, cause) in [(&b"\x1f\x8b\x08\0"[..], "compressed"), (b"\xff\xfe{\0", "UTF-16")] {
         shell.write("list", saved);
         shell.run("fft --list list").is_refusal(cause);

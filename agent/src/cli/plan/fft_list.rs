@@ -90,10 +90,16 @@ fn parse(line: &[u8]) -> Result<Option<Shape>, InputError> {
     if line.trim().is_empty() {
         return Ok(None);
     }
-    // In two steps, or serde would place each fault on line 1.
-    let value = serde_json::from_str(line).map_err(|error| {
-        let form = r#"each line is like {"n":[512,512],"batch":64,"type":"D2Z"}"#;
-        InputError::new(format!("it stops being JSON at column {}; {form}", error.column()))
-    })?;
-    serde_json::from_value(value).map(Some).map_err(|error| InputError::new(error.to_string()))
+    serde_json::from_str(line).map(Some).map_err(|_| InputError::new(fault(line)))
+}
+
+/// Why `line` is no plan. It is read again in two steps, or serde would place each fault on line 1.
+fn fault(line: &str) -> String {
+    let form = r#"each line is like {"n":[512,512],"batch":64,"type":"D2Z"}"#;
+    match serde_json::from_str(line).map(serde_json::from_value::<Shape>) {
+        Err(error) => format!("it stops being JSON at column {}; {form}", error.column()),
+        Ok(Err(error)) => error.to_string(),
+        // The first step keeps only the last of two equal keys.
+        Ok(Ok(_)) => "a key is given twice".into(),
+    }
 }
